@@ -1,0 +1,16 @@
+// The run-time compilers have the math functions built in, but not under `std`.
+#pragma once
+namespace std {
+using ::abs; using ::acos; using ::acosh; using ::asin; using ::asinh; using ::atan; using ::atan2;
+using ::atanh; using ::cbrt; using ::ceil; using ::copysign; using ::cos; using ::cosh;
+using ::erf; using ::erfc; using ::exp; using ::exp2; using ::expm1; using ::fabs; using ::fdim;
+using ::floor; using ::fma; using ::fmax; using ::fmin; using ::fmod; using ::frexp; using ::hypot;
+using ::ilogb; using ::isfinite; using ::isinf; using ::isnan; using ::ldexp; using ::lgamma;
+using ::llrint; using ::llround; using ::log; using ::log10; using ::log1p; using ::log2;
+using ::logb; using ::lrint; using ::lround; using ::modf; using ::nearbyint; using ::nextafter;
+using ::pow; using ::remainder; using ::remquo; using ::rint; using ::round; using ::scalbn;
+using ::signbit; using ::sin; using ::sinh; using ::sqrt; using ::tan; using ::tanh;
+using ::tgamma; using ::trunc; using ::cosf; using ::expf; using ::fabsf; using ::fmaf;
+using ::fmaxf; using ::fminf; using ::logf; using ::powf; using ::sinf; using ::sqrtf;
+using ::tanhf;
+}

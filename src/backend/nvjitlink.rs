@@ -1,0 +1,107 @@
+//! nvJitLink: assembles PTX, optimizes LTO-IR and links cubins, with no GPU.
+
+use super::{Backend, blame_target, not_its_job};
+use crate::ffi::nvjitlink;
+use crate::format::ptx;
+use crate::toolchain::{Tool, Toolchain};
+use crate::{About, Contraction, DebugInfo, Error, Format, Job, Output, Result, Task, Vendor};
+use std::sync::Arc;
+
+/// The first CUDA release whose nvJitLink takes `-r`.
+const LINKS_IN_STEPS: u32 = 13;
+
+pub struct NvJitLink {
+    pub toolchain: Arc<Toolchain>,
+    pub threads: usize,
+}
+
+impl Backend for NvJitLink {
+    fn name(&self) -> &str {
+        "nvjitlink"
+    }
+
+    fn accepts(&self, job: &Job) -> bool {
+        matches!(job.task, Task::Describe | Task::Link { to: Format::Cubin | Format::Ptx, .. })
+            && job.is_for(Vendor::Nvidia)
+    }
+
+    fn fingerprint(&self) -> String {
+        self.toolchain.fingerprint(&[Tool::NvJitLink])
+    }
+
+    fn run(&self, job: &Job) -> Result<Output> {
+        let library = nvjitlink::NvJitLink::load(&self.toolchain.path(Tool::NvJitLink)?)?;
+        let (major, minor) = library.version()?;
+        let version = format!("{major}.{minor}");
+        let link = |to, relocatable, lto| {
+            let options = self.options(job, to, relocatable, lto)?;
+            let mut link = library.link(&options)?;
+            job.inputs.iter().try_for_each(|input| {
+                link.add(input).map_err(|error| name_input(error, input.name()))
+            })?;
+            Ok(Output::from_tool(to, link.complete(to)?).with_command(&options))
+        };
+        let result = match job.task {
+            Task::Describe => {
+                let ptx_version = Some(ptx::version_of_cuda(major, minor));
+                Ok(About {
+                    ptx_version,
+                    links_in_steps: major >= LINKS_IN_STEPS,
+                    ..About::version(&version)
+                }
+                .into())
+            }
+            Task::Link { relocatable: true, .. } if major < LINKS_IN_STEPS => Err(
+                Error::unsupported("a relocatable cubin needs CUDA 13; emit PTX or LTO-IR instead"),
+            ),
+            Task::Link { to, relocatable, lto } => match link(to, relocatable, lto) {
+                // Whether an archive holds LTO-IR only shows now.
+                Err(Error::Input(report))
+                    if to == Format::Cubin && report.log.contains("NO_MODULE_IN_PROGRAM") =>
+                {
+                    link(to, relocatable, false)
+                }
+                result => result,
+            },
+            _ => Err(not_its_job(self, job)),
+        };
+        result.map_err(|error| blame_target(error).in_tool("nvJitLink", version))
+    }
+}
+
+impl NvJitLink {
+    fn options(&self, job: &Job, to: Format, relocatable: bool, lto: bool) -> Result<Vec<String>> {
+        let sm = job.required_target()?.sm().ok_or_else(|| not_its_job(self, job))?;
+        let (options, level) = (&job.options, job.options.effective_opt_level());
+        // ptxas spreads the kernels of one input over threads. A part is one of many already.
+        let whole =
+            !relocatable && (lto || job.inputs.iter().any(|input| input.is(&[Format::Ptx])));
+        let flag = |name: &str, on: bool| format!("-{name}={}", u8::from(on));
+        let switches = [
+            (true, format!("-arch={}", if to == Format::Ptx { sm.ptx() } else { sm.real() })),
+            (relocatable && to == Format::Cubin, "-r".to_owned()),
+            (!options.vendor_caches, "-no-cache".to_owned()),
+            (level == 0, "-O0".to_owned()),
+            (matches!(level, 1 | 2), format!("-Xptxas=-O{level}")),
+            (options.debug == DebugInfo::Lines, "-lineinfo".to_owned()),
+            (options.debug == DebugInfo::Full, "-g".to_owned()),
+            (whole && job.expected.len() > 1, format!("-Xptxas=--split-compile={}", self.threads)),
+            (lto, "-lto".to_owned()),
+            (to == Format::Ptx, "-ptx".to_owned()),
+            (lto, flag("ftz", options.flush_to_zero)),
+            (lto, flag("prec-div", options.precise_division)),
+            (lto, flag("prec-sqrt", options.precise_sqrt)),
+            (lto, flag("fma", options.contraction != Contraction::Off)),
+        ];
+        let switches = switches.into_iter().filter(|(on, _)| *on).map(|(_, switch)| switch);
+        let registers = options.max_registers.map(|count| format!("-maxrregcount={count}"));
+        Ok(switches.chain(registers).chain(options.flags_for("nvjitlink")).collect())
+    }
+}
+
+/// ptxas calls every input by the same name.
+fn name_input(error: Error, name: &str) -> Error {
+    error
+        .amend(|report| report.log = report.log.replace("application ptx input", name))
+        .in_source(name)
+}

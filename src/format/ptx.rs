@@ -1,0 +1,173 @@
+//! Reads the declarations of a PTX module, and edits its header.
+
+use super::{Contents, Format, damaged};
+use crate::{Kernel, Parameter, Result, Target};
+use bytes::Bytes;
+use std::ops::Range;
+
+/// A PTX ISA version, such as `(9, 0)`.
+pub type Version = (u32, u32);
+
+/// The words and marks outside function bodies, initializers and comments.
+struct TopLevel<'a> {
+    text: &'a [u8],
+    position: usize,
+    depth: u32,
+}
+
+impl<'a> TopLevel<'a> {
+    fn new(text: &'a [u8]) -> Self {
+        Self { text, position: 0, depth: 0 }
+    }
+
+    fn next_range(&mut self) -> Option<Range<usize>> {
+        let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_$%".contains(byte);
+        loop {
+            let (start, rest) = (self.position, self.text.get(self.position..)?);
+            let through = |skip: usize, end: &[u8]| {
+                rest[skip..]
+                    .windows(end.len())
+                    .position(|window| window == end)
+                    .map_or(rest.len(), |at| skip + at + end.len())
+            };
+            let (length, is_token) = match rest {
+                [] => return None,
+                [b'/', b'/', ..] => (through(2, b"\n"), false),
+                [b'/', b'*', ..] => (through(2, b"*/"), false),
+                [b'"', ..] => (through(1, b"\""), false),
+                [b'}', ..] => {
+                    self.depth = self.depth.saturating_sub(1);
+                    (1, true)
+                }
+                [b'{', ..] => {
+                    self.depth += 1;
+                    (1, false)
+                }
+                _ if self.depth > 0 => (
+                    1 + rest[1..].iter().take_while(|byte| !b"{}/\"".contains(byte)).count(),
+                    false,
+                ),
+                [b'0'..=b'9', ..] => {
+                    (rest.iter().take_while(|byte| in_word(byte) || **byte == b'.').count(), true)
+                }
+                [first, tail @ ..] if in_word(first) || *first == b'.' => {
+                    (1 + tail.iter().take_while(|byte| in_word(byte)).count(), true)
+                }
+                [first, ..] => (1, !first.is_ascii_whitespace()),
+            };
+            self.position += length;
+            if is_token && self.depth == 0 {
+                return Some(start..self.position);
+            }
+        }
+    }
+}
+
+impl<'a> Iterator for TopLevel<'a> {
+    type Item = &'a str;
+
+    fn next(&mut self) -> Option<&'a str> {
+        self.next_range().map(|range| str::from_utf8(&self.text[range]).unwrap_or("?"))
+    }
+}
+
+pub fn contents(text: &[u8]) -> Result<Contents> {
+    let tokens: Vec<&str> = TopLevel::new(text).collect();
+    let mut contents = Contents::default();
+    let target = tokens
+        .windows(2)
+        .find(|pair| pair[0] == ".target")
+        .and_then(|pair| pair[1].parse::<Target>().ok()?.sm());
+    contents.target = Some(
+        target
+            .ok_or_else(|| damaged(Format::Ptx, "it has no `.target` line that names a GPU"))?
+            .ptx()
+            .into(),
+    );
+
+    for statement in tokens.split_inclusive(|token| matches!(*token, ";" | "}")) {
+        let Some(start) = statement.iter().position(|token| {
+            matches!(*token, ".entry" | ".func" | ".global" | ".const" | ".shared")
+        }) else {
+            continue;
+        };
+        let (external, kind, mut rest) =
+            (statement[..start].contains(&".extern"), statement[start], &statement[start + 1..]);
+        // Attributes and a function's result come in parentheses before the name.
+        let mut depth = 0;
+        let Some(at) = rest.iter().position(|token| {
+            depth += i32::from(*token == "(") - i32::from(*token == ")");
+            depth == 0 && token.starts_with(|c: char| c.is_ascii_alphabetic() || "_$%".contains(c))
+        }) else {
+            continue;
+        };
+        let name = rest[at];
+        rest = &rest[at + 1..];
+        match kind {
+            // `.extern .shared` is dynamic shared memory.
+            ".shared" => {}
+            _ if external => contents.undefined.push(name.to_owned()),
+            ".entry" if rest.last() == Some(&"}") => {
+                let parameters = parameters(rest).ok_or_else(|| {
+                    damaged(Format::Ptx, format_args!("cannot read the parameters of `{name}`"))
+                })?;
+                contents.kernels.push(Kernel::new(name, parameters, None));
+            }
+            ".global" | ".const" => contents.variables.push(name.to_owned()),
+            _ => {}
+        }
+    }
+    Ok(contents)
+}
+
+fn parameters(tokens: &[&str]) -> Option<Vec<Parameter>> {
+    let list = tokens.split(|token| *token == ")").next()?;
+    let shapes: Option<Vec<_>> =
+        list.split(|token| *token == ".param").skip(1).map(shape).collect();
+    Parameter::lay_out(shapes?)
+}
+
+/// The size and alignment of `.align 8 .b8 name[24]`, or the like.
+fn shape(tokens: &[&str]) -> Option<(u32, u32)> {
+    let bits = |token: &&str| match *token {
+        ".texref" | ".samplerref" | ".surfref" => Some(64),
+        ".f16x2" => Some(32),
+        _ => token.strip_prefix('.')?.strip_prefix(['b', 'u', 's', 'f'])?.parse::<u32>().ok(),
+    };
+    let element = tokens.iter().find_map(bits)? / 8;
+    let after = |mark: &str| {
+        tokens.windows(2).find(|pair| pair[0] == mark).and_then(|pair| pair[1].parse::<u32>().ok())
+    };
+    // After `.ptr`, the alignment is that of the pointee.
+    let alignment = after(".align").filter(|_| !tokens.contains(&".ptr")).unwrap_or(element);
+    Some((element.checked_mul(after("[").unwrap_or(1))?, alignment))
+}
+
+fn version_range(text: &[u8]) -> Option<(Version, Range<usize>)> {
+    let mut tokens = TopLevel::new(text);
+    tokens.next().filter(|first| *first == ".version")?;
+    let range = tokens.next_range()?;
+    let (major, minor) = str::from_utf8(&text[range.clone()]).ok()?.split_once('.')?;
+    Some(((major.parse().ok()?, minor.parse().ok()?), range))
+}
+
+/// Lowers the version of generated PTX to what the assembler reads. A compiler stamps its own
+/// version whatever the code uses, and the assembler still refuses an instruction that is too new.
+pub fn limit_version(text: Bytes, (major, minor): Version) -> Bytes {
+    match version_range(&text) {
+        Some((version, range)) if version > (major, minor) => {
+            [&text[..range.start], format!("{major}.{minor}").as_bytes(), &text[range.end..]]
+                .concat()
+                .into()
+        }
+        _ => text,
+    }
+}
+
+/// The newest PTX that a CUDA release reads.
+pub fn version_of_cuda(major: u32, minor: u32) -> Version {
+    match (major, minor) {
+        (12, 6..) => (8, minor - 1),
+        _ => (major.saturating_sub(4), minor),
+    }
+}

@@ -1,0 +1,38 @@
+//! What only AMD IR needs: the code object version, launch bounds and visibility.
+
+use crate::ffi::llvm::Module;
+use crate::ir::{SHARED_SPACE, definitions};
+use crate::target::Gfx;
+use crate::{Options, Result};
+
+pub fn lower(module: &Module<'_>, gfx: &Gfx, options: &Options) -> Result<()> {
+    module.set_flag("amdhsa_code_object_version", gfx.code_object_version(options)? * 100);
+    for attributes in definitions(module)
+        .filter(|function| function.is_kernel())
+        .map(|kernel| kernel.attributes())
+    {
+        // clang gives HIP kernels without bounds the range that any launch fits in.
+        let unbounded =
+            attributes.text("amdgpu-flat-work-group-size").is_none_or(|range| range == "1,1024");
+        if let Some(bounds) = options.launch_bounds.filter(|_| unbounded) {
+            attributes
+                .set_text("amdgpu-flat-work-group-size", &format!("1,{}", bounds.max_threads));
+            // HIP reads the second bound as waves per execution unit.
+            bounds
+                .min_blocks
+                .inspect(|waves| attributes.set_text("amdgpu-waves-per-eu", &waves.to_string()));
+        }
+        options
+            .max_registers
+            .inspect(|count| attributes.set_text("amdgpu-num-vgpr", &count.to_string()));
+    }
+    for global in module.globals() {
+        if !global.is_declaration()
+            && !global.linkage().is_local()
+            && global.address_space() != SHARED_SPACE
+        {
+            global.set_protected();
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,90 @@
+//! Makes the block size a constant, and a condition of the launch.
+
+use crate::ffi::llvm::{Function, Module};
+use crate::{Error, Result, Vendor};
+
+const MOST_THREADS: u64 = 1024;
+
+/// Returns how many reads were folded here. On AMD the back end folds them.
+pub fn fix<'c>(
+    module: &Module<'c>,
+    kernel: Function<'c>,
+    size: [u32; 3],
+    vendor: Vendor,
+) -> Result<usize> {
+    let (attributes, context) = (kernel.attributes(), module.context);
+    let product = |text: String| {
+        text.split(',')
+            .map(|number| number.trim().parse().unwrap_or(1))
+            .fold(1, u64::saturating_mul)
+    };
+    let own_bound = match vendor {
+        Vendor::Nvidia => attributes.text("nvvm.maxntid").map(product),
+        Vendor::Amd => attributes
+            .text("amdgpu-flat-work-group-size")
+            .and_then(|range| range.split_once(',')?.1.trim().parse().ok()),
+    };
+    let (list, most) = (
+        size.map(|extent| extent.to_string()).join(","),
+        own_bound.unwrap_or(MOST_THREADS).min(MOST_THREADS),
+    );
+    let threads = product(list.clone());
+    if !(1..=most).contains(&threads) {
+        return Err(Error::input(format!(
+            "the block size {size:?} has {threads} threads, and `{}` takes 1 to {most}",
+            kernel.name()
+        )));
+    }
+    if let Some(required) = attributes
+        .text("nvvm.reqntid")
+        .filter(|required| !format!("{required},1,1,").starts_with(&format!("{list},")))
+    {
+        return Err(Error::input(format!(
+            "`{}` requires the block size {required}, not {list}",
+            kernel.name()
+        )));
+    }
+
+    let replace = |function: &str, value: &dyn Fn(Option<u64>) -> Option<u32>| {
+        let calls = module
+            .function(function)
+            .map(Function::calls)
+            .unwrap_or_default()
+            .into_iter()
+            .filter(|call| call.parent() == kernel);
+        let known = calls.filter_map(|call| {
+            Some((
+                call,
+                value(call.arguments().first().and_then(|axis| axis.as_bits()))?,
+                call.ty().bits()?,
+            ))
+        });
+        known
+            .map(|(call, value, bits)| call.replace(Some(context.constant(bits, value.into()))))
+            .count()
+    };
+    Ok(match vendor {
+        Vendor::Nvidia => {
+            // ptxas refuses a kernel that has both.
+            attributes.remove_text("nvvm.maxntid");
+            attributes.set_text("nvvm.reqntid", &list);
+            let fold_axis = |(axis, extent): (&str, u32)| {
+                replace(&format!("llvm.nvvm.read.ptx.sreg.ntid.{axis}"), &|_| Some(extent))
+                    + replace(&format!("llvm.nvvm.read.ptx.sreg.tid.{axis}"), &|_| {
+                        (extent == 1).then_some(0)
+                    })
+            };
+            ["x", "y", "z"].into_iter().zip(size).map(fold_axis).sum()
+        }
+        Vendor::Amd => {
+            attributes.set_text("amdgpu-flat-work-group-size", &format!("{threads},{threads}"));
+            attributes.set_text("uniform-work-group-size", "true");
+            kernel.set_metadata(
+                "reqd_work_group_size",
+                context
+                    .tuple(&size.map(|extent| context.constant(32, extent.into()).as_metadata())),
+            );
+            replace("__ockl_get_local_size", &|axis| size.get(axis? as usize).copied())
+        }
+    })
+}

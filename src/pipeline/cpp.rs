@@ -1,0 +1,81 @@
+//! Compiles one C++ source, as far as the rest of the build needs.
+
+use super::inputs::CppSource;
+use super::route;
+use super::target_build::{Part, TargetBuild};
+use crate::{CppUnit, Error, Format, Job, Options, Result, Source, Task, format};
+
+pub struct Compiled {
+    pub part: Part,
+    /// Each name expression with its symbol.
+    pub names: Vec<(String, String)>,
+    /// Whether it needs no link.
+    pub is_image: bool,
+}
+
+/// Whether the compiler will read files that no job holds.
+pub fn reads_files(source: &CppSource, options: &Options) -> bool {
+    const READING_FLAGS: [&str; 8] =
+        ["-I", "-i", "--include", "--pre-include", "-pch", "--pch", "--use-pch", "@"];
+    source.gathered.folders.is_some()
+        || options
+            .flags
+            .iter()
+            .any(|(_, flag)| READING_FLAGS.iter().any(|start| flag.starts_with(start)))
+}
+
+/// `alone` says that it is the only input, and that all of its kernels are wanted as they are.
+pub fn compile(
+    build: &TargetBuild<'_>,
+    source: &CppSource,
+    alone: bool,
+    lto: bool,
+) -> Result<Compiled> {
+    let (request, gathered) = (&build.build.request, &source.gathered);
+    let options = &request.options;
+    // Our own passes apply what hipRTC has no flag for.
+    let hiprtc_suffices = options.max_registers.is_none()
+        && options.launch_bounds.is_none()
+        && options.precise_division == options.precise_sqrt;
+    let wants_llvm = request.backends.iter().any(|name| name == "llvm");
+    let (to, is_image) = match (gathered.source.is(&[Format::Hip]), build.format) {
+        (true, Format::Hsaco) if alone && hiprtc_suffices && !wants_llvm => (Format::Hsaco, true),
+        (true, _) => (Format::LlvmIr, false),
+        (false, Format::LlvmIr) => return Err(Error::unsupported("NVRTC does not give LLVM IR")),
+        (false, format) if alone => (format, true),
+        (false, _) => (if lto { Format::LtoIr } else { Format::Ptx }, false),
+    };
+    let unit = CppUnit {
+        to,
+        // Without this, a device function that nothing calls never reaches the assembler.
+        relocatable: !is_image || build.is_relocatable() || (request.probe && to != Format::Hsaco),
+        name_expressions: source.name_expressions.clone(),
+        reads_files: reads_files(source, options),
+        include_dirs: gathered.folders.clone().unwrap_or_default(),
+    };
+    let job = Job {
+        libraries: gathered.headers.clone(),
+        ..build.job(Task::CompileCpp(unit), vec![gathered.source.clone()])
+    };
+    let (output, route) =
+        route::run(build.build, &job).map_err(|error| error.in_source(gathered.source.name()))?;
+
+    let kernels: Vec<String> = format::contents(to, &output.bytes)?
+        .kernels
+        .into_iter()
+        .map(|kernel| kernel.symbol)
+        .collect();
+    let routes = kernels.iter().map(|kernel| (kernel.clone(), route.clone())).collect();
+    let part = Part {
+        source: Source::of(to, gathered.source.name(), output.bytes),
+        expected: kernels,
+        routes,
+        log: output.log,
+        foldings: Vec::new(),
+    };
+    Ok(Compiled {
+        part,
+        names: source.name_expressions.iter().cloned().zip(output.symbols).collect(),
+        is_image,
+    })
+}

@@ -1,0 +1,265 @@
+//! Cuts a module into pieces that compile side by side and mean the same as the whole.
+//!
+//! A piece holds some kernels and a private copy of all that they reach. What must exist once
+//! goes to the *home* piece: variables that several kernels use, and every kernel that deals in
+//! function pointers, since a pointer can travel from one kernel to another through memory.
+//!
+//! The cuts follow from the module alone. So the output is the same on any number of cores, and
+//! an edit leaves most pieces as they were.
+
+use crate::outline::{Exposure, Outline, Piece, Role, Sharing};
+use foldhash::{HashMap, HashSet};
+
+/// A piece has a fixed cost of about 10 ms. This weight takes several times as long.
+const LEAST_BATCH_WEIGHT: u64 = 1024;
+/// About how many batches a large module gets. More would balance better and cost more.
+const BATCHES: u64 = 32;
+/// What a kernel weighs before its first instruction.
+const KERNEL_WEIGHT: u64 = 60;
+
+#[derive(Clone, Copy)]
+pub struct Mode {
+    /// Whether other parts are linked with it, and may call its functions.
+    pub open: bool,
+    /// Whether it must stay one piece.
+    pub whole: bool,
+}
+
+/// Roots that must be compiled together.
+#[derive(Clone, Default)]
+pub struct Unit {
+    roots: Vec<usize>,
+    /// The variables that the roots reach.
+    variables: Vec<usize>,
+    weight: u64,
+    is_home: bool,
+}
+
+pub struct Plan<'a> {
+    outline: &'a Outline,
+    /// The heaviest first, so that the longest job does not start last.
+    pub batches: Vec<Vec<Unit>>,
+    /// The variables that the home piece defines, of those that are not roots by themselves.
+    at_home: HashSet<usize>,
+}
+
+impl Unit {
+    fn new(outline: &Outline, roots: Vec<usize>, open: bool) -> Self {
+        let reached = outline.reach(roots.iter().copied());
+        let is_home =
+            reached.iter().map(|index| &outline.symbols[*index]).any(|symbol| match symbol.role {
+                Role::Kernel { pointers, .. } => pointers,
+                Role::Function { pointers } => {
+                    pointers || (open && symbol.exposure == Exposure::Replaceable)
+                }
+                // Exporting a local variable could clash with another part's.
+                Role::Variable(sharing) => {
+                    open && sharing != Sharing::Copied
+                        && matches!(symbol.exposure, Exposure::Nobody | Exposure::Host)
+                }
+                Role::Undefined => false,
+            });
+        let variables = reached
+            .into_iter()
+            .filter(|index| matches!(outline.symbols[*index].role, Role::Variable(_)))
+            .collect();
+        Self { roots, variables, weight: 0, is_home }
+    }
+}
+
+impl<'a> Plan<'a> {
+    /// `wanted` are the kernels to compile, or `None` for everything.
+    pub fn new(outline: &'a Outline, wanted: Option<&[usize]>, mode: Mode) -> Self {
+        let weights = weights(outline);
+        let symbols = &outline.symbols;
+        let unit = |roots: Vec<usize>| Unit {
+            weight: roots.iter().map(|root| weights[*root] + KERNEL_WEIGHT).sum(),
+            ..Unit::new(outline, roots, mode.open)
+        };
+        let mut units: Vec<Unit> = outline.kernels().map(|(index, _)| unit(vec![index])).collect();
+        if let Some(wanted) = wanted {
+            let groups = tie(outline, &units);
+            let chosen: HashSet<usize> = units
+                .iter()
+                .zip(&groups)
+                .filter(|(unit, _)| wanted.contains(&unit.roots[0]))
+                .map(|(_, group)| *group)
+                .collect();
+            units = units
+                .into_iter()
+                .zip(groups)
+                .filter_map(|(unit, group)| chosen.contains(&group).then_some(unit))
+                .collect();
+        }
+        let (pinned, mut free): (Vec<_>, Vec<_>) =
+            units.into_iter().partition(|unit| unit.is_home || mode.whole || outline.indivisible);
+
+        let in_use: HashSet<usize> =
+            pinned.iter().chain(&free).flat_map(|unit| unit.variables.iter().copied()).collect();
+        let is_root = |index: &usize| match symbols[*index].role {
+            _ if symbols[*index].exposure == Exposure::Nobody => false,
+            Role::Function { .. } => mode.open,
+            Role::Variable(_) => (mode.open || wanted.is_none()) && !in_use.contains(index),
+            _ => false,
+        };
+        let roots = pinned
+            .into_iter()
+            .flat_map(|unit| unit.roots)
+            .chain((0..symbols.len()).filter(is_root))
+            .collect();
+        let mut home = Unit { is_home: true, ..unit(roots) };
+
+        let mut users: HashMap<usize, u32> = HashMap::default();
+        free.iter()
+            .chain([&home])
+            .flat_map(|unit| &unit.variables)
+            .for_each(|variable| *users.entry(*variable).or_default() += 1);
+        let is_single = |index: usize| {
+            symbols[index].role != Role::Variable(Sharing::Copied)
+                || symbols[index].exposure != Exposure::Nobody
+        };
+        let at_home: HashSet<usize> = users
+            .into_iter()
+            .filter(|(variable, count)| *count > 1 && is_single(*variable))
+            .map(|(variable, _)| variable)
+            .collect();
+        home.variables.extend(&at_home);
+
+        free.sort_by(|left, right| symbols[left.roots[0]].name.cmp(&symbols[right.roots[0]].name));
+        let total: u64 = free.iter().map(|unit| unit.weight).sum();
+        let mut batches = Vec::new();
+        cut(
+            outline,
+            free,
+            (total / BATCHES).next_power_of_two().max(LEAST_BATCH_WEIGHT),
+            &mut batches,
+        );
+        match &mut batches[..] {
+            _ if home.roots.is_empty() && at_home.is_empty() => {}
+            [only] if total + home.weight <= LEAST_BATCH_WEIGHT => only.push(home),
+            _ => batches.push(vec![home]),
+        }
+        batches.sort_by_key(|batch| {
+            std::cmp::Reverse(batch.iter().map(|unit| unit.weight).sum::<u64>())
+        });
+        Self { outline, batches, at_home }
+    }
+
+    pub fn piece(&self, units: &[Unit]) -> Piece {
+        let symbols = &self.outline.symbols;
+        let has_home = units.iter().any(|unit| unit.is_home);
+        let (mut roots, mut exports, mut imports): (Vec<usize>, Vec<usize>, Vec<usize>) =
+            Default::default();
+        roots.extend(units.iter().flat_map(|unit| &unit.roots));
+        for &variable in units.iter().flat_map(|unit| &unit.variables) {
+            let copied = symbols[variable].role == Role::Variable(Sharing::Copied);
+            match (self.at_home.contains(&variable), has_home) {
+                (true, true) if !copied => exports.push(variable),
+                (true, false) if !copied => imports.push(variable),
+                (true, false) => {}
+                _ => roots
+                    .extend((symbols[variable].exposure != Exposure::Nobody).then_some(variable)),
+            }
+        }
+        let names = |indices: &[usize]| {
+            let mut names: Vec<String> =
+                indices.iter().map(|index| symbols[*index].name.clone()).collect();
+            names.sort();
+            names.dedup();
+            names
+        };
+        Piece {
+            roots: names(&[roots, exports.clone()].concat()),
+            exports: names(&exports),
+            imports: names(&imports),
+        }
+    }
+
+    pub fn kernels(&self, units: &[Unit]) -> Vec<usize> {
+        units
+            .iter()
+            .flat_map(|unit| unit.roots.iter().copied())
+            .filter(|root| self.outline.symbols[*root].is_kernel())
+            .collect()
+    }
+}
+
+/// A number for each kernel, in order. Kernels with the same number must be in one module.
+pub fn groups(outline: &Outline, open: bool) -> Vec<usize> {
+    tie(
+        outline,
+        &outline
+            .kernels()
+            .map(|(index, _)| Unit::new(outline, vec![index], open))
+            .collect::<Vec<_>>(),
+    )
+}
+
+/// Groups the units that mutable variables or function pointers tie together.
+fn tie(outline: &Outline, units: &[Unit]) -> Vec<usize> {
+    // `None` is the tie between all kernels that deal in function pointers.
+    let ties = |unit: &Unit| -> Vec<Option<usize>> {
+        let mutable = unit.variables.iter().filter(|variable| {
+            outline.symbols[**variable].role == Role::Variable(Sharing::Mutable)
+        });
+        mutable.map(|variable| Some(*variable)).chain(unit.is_home.then_some(None)).collect()
+    };
+    let mut members: HashMap<Option<usize>, Vec<usize>> = HashMap::default();
+    units.iter().enumerate().for_each(|(position, unit)| {
+        ties(unit).into_iter().for_each(|tie| members.entry(tie).or_default().push(position))
+    });
+    let mut groups = vec![None; units.len()];
+    for first in 0..units.len() {
+        let mut pending = vec![first];
+        while let Some(position) = pending.pop() {
+            if groups[position].is_none() {
+                groups[position] = Some(first);
+                pending.extend(
+                    ties(&units[position]).iter().filter_map(|tie| members.remove(tie)).flatten(),
+                );
+            }
+        }
+    }
+    groups.into_iter().flatten().collect()
+}
+
+/// Halves a run of kernels until each part is light enough. Of the places near the middle it takes
+/// the one whose name hashes lowest, so a cut stays where it is when the weights shift.
+fn cut(outline: &Outline, mut units: Vec<Unit>, limit: u64, batches: &mut Vec<Vec<Unit>>) {
+    let total: u64 = units.iter().map(|unit| unit.weight).sum();
+    if total <= limit || units.len() == 1 {
+        return batches.extend(Some(units).filter(|units| !units.is_empty()));
+    }
+    let before = units.iter().scan(0, |sum, unit| Some(std::mem::replace(sum, *sum + unit.weight)));
+    let rank = |(place, before): &(usize, u64)| {
+        let off_middle = (2 * before).abs_diff(total).saturating_sub(total / 3);
+        (
+            off_middle,
+            *blake3::hash(outline.symbols[units[*place].roots[0]].name.as_bytes()).as_bytes(),
+        )
+    };
+    let (place, _) = before.enumerate().skip(1).min_by_key(rank).unwrap_or((1, 0));
+    let second = units.split_off(place);
+    cut(outline, units, limit, batches);
+    cut(outline, second, limit, batches);
+}
+
+/// Each function's size once all that it calls is inlined, which is what GPU compilers do.
+fn weights(outline: &Outline) -> Vec<u64> {
+    const HEAVIEST: u64 = 1 << 24;
+    let (mut weights, mut visited) =
+        (vec![0; outline.symbols.len()], vec![false; outline.symbols.len()]);
+    let mut stack: Vec<(usize, bool)> =
+        (0..outline.symbols.len()).map(|index| (index, false)).collect();
+    while let Some((index, callees_done)) = stack.pop() {
+        let symbol = &outline.symbols[index];
+        if callees_done {
+            let inlined: u64 = symbol.uses.iter().map(|used| weights[*used as usize]).sum();
+            weights[index] = (u64::from(symbol.size) + inlined).min(HEAVIEST);
+        } else if !std::mem::replace(&mut visited[index], true) {
+            stack.push((index, true));
+            stack.extend(symbol.uses.iter().map(|used| (*used as usize, false)));
+        }
+    }
+    weights
+}

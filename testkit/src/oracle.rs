@@ -1,0 +1,61 @@
+//! What the vendors' own tools say about our output.
+
+use crate::tools::{cuda_program, llvm_program, run_text};
+use std::collections::BTreeSet;
+use std::process::Command;
+
+/// Runs `command` with `bytes` as a file in its last argument, and returns what it prints.
+#[track_caller]
+pub fn on_file(command: &mut Command, bytes: &[u8]) -> String {
+    let file = tempfile::NamedTempFile::new().expect("a temporary file");
+    std::fs::write(&file, bytes).expect("a written file");
+    run_text(command.arg(file.path()))
+}
+
+/// The kernels that `cuobjdump` finds in a cubin or fatbin.
+#[track_caller]
+pub fn cubin_kernels(cubin: &[u8]) -> BTreeSet<String> {
+    on_file(cuda_program("cuobjdump").arg("-symbols"), cubin)
+        .lines()
+        .filter(|line| line.contains("STO_ENTRY"))
+        .filter_map(|line| line.split_whitespace().last().map(str::to_owned))
+        .collect()
+}
+
+/// The kernels that LLVM finds in bitcode.
+#[track_caller]
+pub fn ir_kernels(bitcode: &[u8]) -> BTreeSet<String> {
+    on_file(llvm_program("llvm-dis").arg("-o=-"), bitcode)
+        .lines()
+        .filter(|line| line.starts_with("define") && line.contains("_kernel void @"))
+        .filter_map(|line| Some(line.split_once('@')?.1.split_once('(')?.0.to_owned()))
+        .collect()
+}
+
+/// A cubin's instructions, one a line, without NOPs.
+#[track_caller]
+pub fn sass(cubin: &[u8]) -> Vec<String> {
+    on_file(cuda_program("nvdisasm").arg("-c"), cubin)
+        .lines()
+        .filter_map(|line| Some(line.trim().strip_prefix("/*")?.split_once("*/")?.1.trim()))
+        .filter(|instruction| instruction.ends_with(';') && !instruction.starts_with("NOP"))
+        .map(str::to_owned)
+        .collect()
+}
+
+/// An AMD code object's instructions, one a line, without addresses and padding.
+#[track_caller]
+pub fn amd_instructions(code_object: &[u8]) -> Vec<String> {
+    on_file(llvm_program("llvm-objdump").arg("-d"), code_object)
+        .lines()
+        .filter_map(|line| Some(line.strip_prefix('\t')?.split_once("//")?.0.trim()))
+        .filter(|instruction| !matches!(*instruction, "s_nop 0" | "s_code_end"))
+        .map(str::to_owned)
+        .collect()
+}
+
+/// `llvm-readelf` with one option.
+#[track_caller]
+pub fn readelf(option: &str, elf: &[u8]) -> String {
+    on_file(llvm_program("llvm-readelf").args(["-W", option]), elf)
+}
