@@ -157,6 +157,10 @@ impl Walk<'_> {
                 }
                 result.extend(format!("\"{}\"", flat_name(self.number(found)?)).bytes());
                 copied = range.end;
+            } else if !name.contains('>') {
+                // In quotes, NVRTC would look for it beside the source, where no key would see it.
+                result.extend([&text[copied..range.start], b"<", name.as_bytes(), b">"].concat());
+                copied = range.end;
             }
         }
         result.extend(&text[copied..]);

@@ -9,7 +9,7 @@ pub const PRELUDE: &str = "gpujit_prelude.h";
 /// The C++ headers that libcu++ has under `cuda/std/`.
 #[rustfmt::skip]
 const FROM_LIBCUDACXX: &[&str] = &[
-    "array", "atomic", "bit", "bitset", "cassert", "cfloat", "chrono", "climits", "complex", "concepts",
+    "array", "atomic", "bit", "bitset", "cassert", "chrono", "climits", "complex", "concepts",
     "cstddef", "cstdint", "functional", "iterator", "limits", "numbers", "numeric", "optional", "ratio",
     "span", "tuple", "type_traits", "utility", "variant",
 ];
@@ -35,6 +35,7 @@ type StandIns = Vec<(&'static str, String)>;
 fn stand_ins(own: impl Iterator<Item = (&'static str, String)>) -> StandIns {
     let common = [
         (PRELUDE, include_str!("headers/prelude.h")),
+        ("cfloat", include_str!("headers/cfloat.h")),
         ("cmath", include_str!("headers/cmath.h")),
         ("cstdlib", include_str!("headers/cstdlib.h")),
     ];
@@ -66,10 +67,11 @@ static AMD: LazyLock<StandIns> = LazyLock::new(|| {
             "namespace __hip_internal {}\nnamespace std { using namespace __hip_internal; }\n",
         ),
     ];
-    let c_like =
-        ["cassert", "cfloat", "climits", "cstddef"].map(|name| (name, "#include <cstdint>\n"));
+    let c_like = ["cassert", "climits", "cstddef"].map(|name| (name, "#include <cstdint>\n"));
     // The real hip_runtime.h brings these along.
-    let runtime = HIP_HEADERS.iter().map(|name| (*name, "#include <cstdint>\n#include <cmath>\n"));
+    let runtime = HIP_HEADERS
+        .iter()
+        .map(|name| (*name, "#include <cstdint>\n#include <cfloat>\n#include <cmath>\n"));
     stand_ins(
         own.into_iter().chain(c_like).chain(runtime).map(|(name, text)| (name, text.to_owned())),
     )

@@ -4,11 +4,16 @@ use super::{Backend, blame_target, not_its_job};
 use crate::ffi::nvjitlink;
 use crate::format::ptx;
 use crate::toolchain::{Tool, Toolchain};
-use crate::{About, Contraction, DebugInfo, Error, Format, Job, Output, Result, Task, Vendor};
+use crate::{
+    About, Contraction, DebugInfo, Error, Format, Job, Output, Result, Source, Task, Vendor,
+};
 use std::sync::Arc;
 
 /// The first CUDA release whose nvJitLink takes `-r`.
 const LINKS_IN_STEPS: u32 = 13;
+/// Less PTX than this is assembled before more threads would help.
+const SPREAD_PTX_BYTES: usize = 100_000;
+const RECORDED_THREADS: usize = 16;
 
 pub struct NvJitLink {
     pub toolchain: Arc<Toolchain>,
@@ -33,10 +38,10 @@ impl Backend for NvJitLink {
         let library = nvjitlink::NvJitLink::load(&self.toolchain.path(Tool::NvJitLink)?)?;
         let (major, minor) = library.version()?;
         let version = format!("{major}.{minor}");
-        let link = |to, relocatable, lto| {
-            let options = self.options(job, to, relocatable, lto)?;
+        let link = |inputs: &[Source], to, relocatable, lto| {
+            let options = self.options(job, major, to, relocatable, lto)?;
             let mut link = library.link(&options)?;
-            job.inputs.iter().try_for_each(|input| {
+            inputs.iter().try_for_each(|input| {
                 link.add(input).map_err(|error| name_input(error, input.name()))
             })?;
             Ok(Output::from_tool(to, link.complete(to)?).with_command(&options))
@@ -54,15 +59,25 @@ impl Backend for NvJitLink {
             Task::Link { relocatable: true, .. } if major < LINKS_IN_STEPS => Err(
                 Error::unsupported("a relocatable cubin needs CUDA 13; emit PTX or LTO-IR instead"),
             ),
-            Task::Link { to, relocatable, lto } => match link(to, relocatable, lto) {
-                // Whether an archive holds LTO-IR only shows now.
-                Err(Error::Input(report))
-                    if to == Format::Cubin && report.log.contains("NO_MODULE_IN_PROGRAM") =>
-                {
-                    link(to, relocatable, false)
-                }
-                result => result,
-            },
+            Task::Link { to, relocatable, lto } => {
+                link(&job.inputs, to, relocatable, lto).or_else(|error: Error| {
+                    let says = |words| {
+                        lto && to == Format::Cubin
+                            && error.report().is_some_and(|report| report.log.contains(words))
+                    };
+                    if says("NO_MODULE_IN_PROGRAM") {
+                        // Whether an archive holds LTO-IR only shows now.
+                        link(&job.inputs, to, relocatable, false)
+                    } else if says("Undefined reference") && major >= LINKS_IN_STEPS {
+                        // A final optimization drops the functions that only PTX or a cubin calls.
+                        let part = link(&job.inputs, to, true, true)?;
+                        link(&[Source::of(to, "optimized code", part.bytes)], to, false, false)
+                            .map_err(|_| error)
+                    } else {
+                        Err(error)
+                    }
+                })
+            }
             _ => Err(not_its_job(self, job)),
         };
         result.map_err(|error| blame_target(error).in_tool("nvJitLink", version))
@@ -70,12 +85,27 @@ impl Backend for NvJitLink {
 }
 
 impl NvJitLink {
-    fn options(&self, job: &Job, to: Format, relocatable: bool, lto: bool) -> Result<Vec<String>> {
+    fn options(
+        &self,
+        job: &Job,
+        major: u32,
+        to: Format,
+        relocatable: bool,
+        lto: bool,
+    ) -> Result<Vec<String>> {
         let sm = job.required_target()?.sm().ok_or_else(|| not_its_job(self, job))?;
         let (options, level) = (&job.options, job.options.effective_opt_level());
         // ptxas spreads the kernels of one input over threads. A part is one of many already.
-        let whole =
-            !relocatable && (lto || job.inputs.iter().any(|input| input.is(&[Format::Ptx])));
+        let ptx_bytes: usize = job
+            .inputs
+            .iter()
+            .filter(|input| input.is(&[Format::Ptx]))
+            .map(|input| input.bytes().len())
+            .sum();
+        let spreads = !relocatable && (lto || ptx_bytes > SPREAD_PTX_BYTES);
+        // The output must not depend on our thread count. CUDA 13 records this number in the
+        // cubin, and CUDA 12 gives other code for one thread than for two.
+        let threads = if major >= 13 { RECORDED_THREADS } else { self.threads.max(2) };
         let flag = |name: &str, on: bool| format!("-{name}={}", u8::from(on));
         let switches = [
             (true, format!("-arch={}", if to == Format::Ptx { sm.ptx() } else { sm.real() })),
@@ -85,7 +115,7 @@ impl NvJitLink {
             (matches!(level, 1 | 2), format!("-Xptxas=-O{level}")),
             (options.debug == DebugInfo::Lines, "-lineinfo".to_owned()),
             (options.debug == DebugInfo::Full, "-g".to_owned()),
-            (whole && job.expected.len() > 1, format!("-Xptxas=--split-compile={}", self.threads)),
+            (spreads, format!("-Xptxas=--split-compile={threads}")),
             (lto, "-lto".to_owned()),
             (to == Format::Ptx, "-ptx".to_owned()),
             (lto, flag("ftz", options.flush_to_zero)),

@@ -95,12 +95,10 @@ impl Nvrtc {
             // nvcc lets device code call `constexpr` helpers, and ignores unused host ones.
             (true, "--device-as-default-execution-space".to_owned()),
             (true, "--device-int128".to_owned()),
-            (true, "--no-source-include".to_owned()),
             // The limit is the whole process's. The job's thread has a large stack of its own.
             (true, "--modify-stack-limit=false".to_owned()),
-            // One thread would turn splitting off, and give other code than two.
+            // This reaches ptxas too. One thread would turn it off, and give other code than two.
             (!full_debug, format!("--split-compile={}", self.threads.max(2))),
-            (!full_debug && assembles, format!("-Xptxas=--split-compile={}", self.threads)),
             (!options.vendor_caches, "--no-cache".to_owned()),
             (unit.relocatable, "--relocatable-device-code=true".to_owned()),
             (unit.to == Format::LtoIr, "-dlto".to_owned()),

@@ -16,6 +16,9 @@ use std::sync::Arc;
 const MOST_FILES: NonZeroUsize = NonZeroUsize::new(4).unwrap();
 const MOST_REMEMBERED: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 
+/// Warning 20283 says that the `#line` after the stop mark ends what can be precompiled.
+const QUIET: [&str; 2] = ["--pch-messages=false", "--diag-suppress=20283"];
+
 /// The `#include` lines, and the options.
 type Key = (Vec<u8>, Vec<String>);
 
@@ -44,7 +47,7 @@ impl Precompiled {
         };
         let key = (includes, options.to_vec());
         let with = |option: String| {
-            compile(&marked, &[options, &[option, "--pch-messages=false".to_owned()]].concat())
+            compile(&marked, &[options, &[option], &QUIET.map(str::to_owned)].concat())
         };
         let known = self.files.lock().get(&key).cloned();
         if let Some(file) = known {

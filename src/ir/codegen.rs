@@ -87,9 +87,13 @@ fn link_rocm_libraries(
     options: &Options,
     libraries: DeviceLibraries<'_>,
 ) -> Result<()> {
+    if needs(module, "printf") {
+        // This turns OpenCL's `printf` into calls of OCKL, so it must run before that is linked.
+        machine::generic(Vendor::Amd)?.run(module, "amdgpu-printf-runtime-binding")?;
+    }
     // OCKL uses OCML, and not the other way round.
-    for name in ["ockl", "ocml"] {
-        if needs(module, &format!("__{name}_")) {
+    for (name, prefixes) in [("ockl", &["__ockl_", "__printf_alloc"][..]), ("ocml", &["__ocml_"])] {
+        if prefixes.iter().any(|prefix| needs(module, prefix)) {
             link_privately(module, &libraries(name)?, Vendor::Amd)?;
         }
     }

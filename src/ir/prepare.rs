@@ -8,6 +8,8 @@ use crate::outline::Outline;
 use crate::{DebugInfo, Error, Job, Result, Vendor};
 use foldhash::HashSet;
 
+const UNIT_ID: &str = "__hip_cuid_";
+
 pub fn prepare(
     context: &Context,
     job: &Job,
@@ -18,6 +20,7 @@ pub fn prepare(
         let (part, vendor) = read::module(context, source, expected)?;
         expected = Some(vendor);
         keep_kernels(&part);
+        hide_unit_id(&part);
         match &mut linked {
             Some((module, _)) => {
                 module.link(part).map_err(|error| error.in_source(source.name()))?
@@ -54,6 +57,13 @@ fn keep_kernels(module: &Module<'_>) {
             _ => {}
         }
     }
+}
+
+/// clang marks each HIP source with a variable that nothing reads, and two of them may clash.
+fn hide_unit_id(module: &Module<'_>) {
+    let ids =
+        module.variables().into_iter().filter(|variable| variable.name().starts_with(UNIT_ID));
+    ids.for_each(|id| id.set_linkage(Linkage::Private));
 }
 
 fn resolve_aliases(module: &Module<'_>) -> Result<()> {
@@ -93,5 +103,6 @@ fn take_used_lists<'c>(module: &Module<'c>) -> Result<HashSet<Global<'c>>> {
         }
         list.erase_if_unused();
     }
+    kept.retain(|global: &Global<'_>| !global.name().starts_with(UNIT_ID));
     Ok(kept)
 }

@@ -75,16 +75,15 @@ fn compiled(source: &Source, format: Format) -> Result<Kind> {
         return Ok(Kind::Compiled(source.clone(), contents.target.into_iter().collect()));
     }
     let entries = format::entries(format, &source.shared_bytes())?;
-    let is_linked = |entry: &format::Entry| {
+    let has = |format| entries.iter().any(|entry| entry.format == format);
+    let is_part = |entry: &format::Entry| {
         entry.format == Format::Cubin
-            && format::contents(entry.format, &entry.bytes).is_ok_and(|contents| contents.linked)
+            && format::contents(entry.format, &entry.bytes).is_ok_and(|contents| !contents.linked)
     };
     match entries.first().map(|entry| entry.target.vendor()) {
         None => Err(Error::input(format!("this {format} holds no device code"))),
         Some(Vendor::Nvidia)
-            if entries.iter().all(|entry| entry.format != Format::LtoIr)
-                && entries.iter().any(is_linked)
-                && format != Format::Archive =>
+            if has(Format::Cubin) && !has(Format::LtoIr) && !entries.iter().any(is_part) =>
         {
             Err(already_linked())
         }

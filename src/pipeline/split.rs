@@ -10,10 +10,12 @@
 use crate::outline::{Exposure, Outline, Piece, Role, Sharing};
 use foldhash::{HashMap, HashSet};
 
-/// A piece has a fixed cost of about 10 ms. This weight takes several times as long.
-const LEAST_BATCH_WEIGHT: u64 = 1024;
-/// About how many batches a large module gets. More would balance better and cost more.
-const BATCHES: u64 = 32;
+/// A piece has a fixed cost of about 10 ms. The average batch weighs half its limit, and even
+/// this limit makes that several times as much.
+const LEAST_BATCH_LIMIT: u64 = 3000;
+/// In a large module, no batch of several kernels is much more than this part of the whole.
+/// A smaller share would balance better on many cores, and cost more on few.
+const LARGEST_SHARE: u64 = 24;
 /// What a kernel weighs before its first instruction.
 const KERNEL_WEIGHT: u64 = 60;
 
@@ -128,15 +130,13 @@ impl<'a> Plan<'a> {
         free.sort_by(|left, right| symbols[left.roots[0]].name.cmp(&symbols[right.roots[0]].name));
         let total: u64 = free.iter().map(|unit| unit.weight).sum();
         let mut batches = Vec::new();
-        cut(
-            outline,
-            free,
-            (total / BATCHES).next_power_of_two().max(LEAST_BATCH_WEIGHT),
-            &mut batches,
-        );
+        let hashed = free
+            .into_iter()
+            .map(|unit| (blake3::hash(symbols[unit.roots[0]].name.as_bytes()), unit));
+        cut(hashed.collect(), batch_limit(total), &mut batches);
         match &mut batches[..] {
             _ if home.roots.is_empty() && at_home.is_empty() => {}
-            [only] if total + home.weight <= LEAST_BATCH_WEIGHT => only.push(home),
+            [only] if total + home.weight <= LEAST_BATCH_LIMIT => only.push(home),
             _ => batches.push(vec![home]),
         }
         batches.sort_by_key(|batch| {
@@ -223,25 +223,27 @@ fn tie(outline: &Outline, units: &[Unit]) -> Vec<usize> {
     groups.into_iter().flatten().collect()
 }
 
-/// Halves a run of kernels until each part is light enough. Of the places near the middle it takes
-/// the one whose name hashes lowest, so a cut stays where it is when the weights shift.
-fn cut(outline: &Outline, mut units: Vec<Unit>, limit: u64, batches: &mut Vec<Vec<Unit>>) {
-    let total: u64 = units.iter().map(|unit| unit.weight).sum();
-    if total <= limit || units.len() == 1 {
-        return batches.extend(Some(units).filter(|units| !units.is_empty()));
+/// Cuts a run of kernels in two until each part is light enough. Each cut is in front of the name
+/// that hashes lowest, so it stays where it is when other kernels change, come or go.
+fn cut(mut units: Vec<(blake3::Hash, Unit)>, limit: u64, batches: &mut Vec<Vec<Unit>>) {
+    let total: u64 = units.iter().map(|(_, unit)| unit.weight).sum();
+    match (1..units.len()).min_by_key(|place| units[*place].0.as_bytes()).filter(|_| total > limit)
+    {
+        Some(place) => {
+            let second = units.split_off(place);
+            cut(units, limit, batches);
+            cut(second, limit, batches);
+        }
+        None if units.is_empty() => {}
+        None => batches.push(units.into_iter().map(|(_, unit)| unit).collect()),
     }
-    let before = units.iter().scan(0, |sum, unit| Some(std::mem::replace(sum, *sum + unit.weight)));
-    let rank = |(place, before): &(usize, u64)| {
-        let off_middle = (2 * before).abs_diff(total).saturating_sub(total / 3);
-        (
-            off_middle,
-            *blake3::hash(outline.symbols[units[*place].roots[0]].name.as_bytes()).as_bytes(),
-        )
-    };
-    let (place, _) = before.enumerate().skip(1).min_by_key(rank).unwrap_or((1, 0));
-    let second = units.split_off(place);
-    cut(outline, units, limit, batches);
-    cut(outline, second, limit, batches);
+}
+
+/// The most that a batch may weigh. It moves in steps, so that it seldom moves at all.
+fn batch_limit(total: u64) -> u64 {
+    let mut steps =
+        std::iter::successors(Some(LEAST_BATCH_LIMIT), |limit| limit.checked_add(limit / 3));
+    steps.find(|limit| *limit >= total / LARGEST_SHARE).unwrap_or(total)
 }
 
 /// Each function's size once all that it calls is inlined, which is what GPU compilers do.

@@ -17,7 +17,7 @@ pub fn on_file(command: &mut Command, bytes: &[u8]) -> String {
 pub fn cubin_kernels(cubin: &[u8]) -> BTreeSet<String> {
     on_file(cuda_program("cuobjdump").arg("-symbols"), cubin)
         .lines()
-        .filter(|line| line.contains("STO_ENTRY"))
+        .filter(|line| line.contains("ENTRY "))
         .filter_map(|line| line.split_whitespace().last().map(str::to_owned))
         .collect()
 }

@@ -86,3 +86,12 @@ pub fn case(name: &str) -> PathBuf {
 pub fn input(name: &str) -> PathBuf {
     project().join("tests/inputs").join(name)
 }
+
+/// One of the crate's examples, which `cargo test` builds beside the tests.
+pub fn example(name: &str) -> Command {
+    let test = std::env::current_exe().expect("the test's own path");
+    let mut example =
+        Command::new(test.ancestors().nth(2).expect("a target folder").join("examples").join(name));
+    example.env("GPUJIT_CACHE_DIR", installed("generated/example-cache"));
+    example
+}

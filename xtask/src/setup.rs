@@ -16,6 +16,7 @@ const TEST_PACKAGES: &[&str] = &[
     "llvm-19-dev",
     "libamdhip64-dev",
     "redis-server",
+    "time",
     "xz-utils",
 ];
 

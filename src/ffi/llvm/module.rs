@@ -255,6 +255,10 @@ impl<'c> Module<'c> {
         self.named_metadata(c"llvm.module.flags").into_iter().find(has_key)
     }
 
+    pub fn flag(&self, key: &str) -> Option<u64> {
+        (*self.flag_entry(key)?.items().get(2)?)?.as_value()?.as_bits()
+    }
+
     /// Sets a module flag. A new one makes a link with another value an error.
     pub fn set_flag(&self, key: &str, value: u32) {
         let number = |value: u32| self.context.constant(32, value.into()).as_metadata();

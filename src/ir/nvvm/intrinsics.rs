@@ -105,6 +105,8 @@ fn generic<'c>(
     };
     let parts: Vec<&str> = name.split('.').collect();
     match (&parts[..], &arguments[..], shape) {
+        // `-prec-sqrt` reaches only libdevice.
+        (["sqrt", _], _, Shape::Float) if !options.precise_sqrt => real("sqrt.approx"),
         (["assume"], ..) if !call.has_bundles() => Ok(Verdict::Keep),
         // Hints, which promise something and do nothing.
         (

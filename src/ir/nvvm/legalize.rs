@@ -23,9 +23,8 @@ pub fn module(
     typed_pointers: bool,
     options: &Options,
 ) -> Result<()> {
-    let passes =
-        std::env::var("PRE").unwrap_or("function(lower-expect,lower-constant-intrinsics)".into());
-    machine::generic(Vendor::Nvidia)?.run(module, &passes)?;
+    machine::generic(Vendor::Nvidia)?
+        .run(module, "function(lower-expect,lower-constant-intrinsics)")?;
     let module = &*module;
     let mut borrowed = Vec::new();
     for instruction in instructions(module) {
@@ -37,6 +36,11 @@ pub fn module(
     }
     borrow::replace_all(module, &borrowed, sm, options)?;
     definitions(module).for_each(|function| keep_endless(module, function));
+    for kernel in definitions(module).filter(|function| function.is_kernel()) {
+        // libNVVM warns about `noinline` on a kernel, and `optnone` is not valid without it.
+        kernel.attributes().remove("noinline");
+        kernel.attributes().remove("optnone");
+    }
     module
         .functions()
         .into_iter()

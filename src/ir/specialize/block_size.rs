@@ -1,11 +1,12 @@
 //! Makes the block size a constant, and a condition of the launch.
 
-use crate::ffi::llvm::{Function, Module};
+use super::pointers;
+use crate::ffi::llvm::{DataLayout, Function, Module, Op, Opcode, Shape};
 use crate::{Error, Result, Vendor};
 
 const MOST_THREADS: u64 = 1024;
 
-/// Returns how many reads were folded here. On AMD the back end folds them.
+/// Returns how many reads were folded.
 pub fn fix<'c>(
     module: &Module<'c>,
     kernel: Function<'c>,
@@ -85,6 +86,59 @@ pub fn fix<'c>(
                     .tuple(&size.map(|extent| context.constant(32, extent.into()).as_metadata())),
             );
             replace("__ockl_get_local_size", &|axis| size.get(axis? as usize).copied())
+                + fold_amd_loads(module, kernel, size)
         }
     })
+}
+
+/// Each extent is a 16-bit field of the hidden arguments, and of the dispatch packet.
+fn fold_amd_loads<'c>(module: &Module<'c>, kernel: Function<'c>, size: [u32; 3]) -> usize {
+    let (layout, mut loads) = (DataLayout::of(module), Vec::new());
+    let has_hidden_sizes = module.flag("amdhsa_code_object_version") >= Some(500);
+    let sources = [("llvm.amdgcn.dispatch.ptr", 4)]
+        .into_iter()
+        .chain(has_hidden_sizes.then_some(("llvm.amdgcn.implicitarg.ptr", 12)));
+    for (source, first) in sources {
+        let calls = module
+            .function(source)
+            .map(Function::calls)
+            .unwrap_or_default()
+            .into_iter()
+            .filter(|call| call.parent() == kernel);
+        for (pointer, offset) in
+            calls.flat_map(|call| pointers::with_offsets(&layout, call.value()))
+        {
+            // OCKL picks between the size and that of a partial last block, and there is none.
+            let chosen = || {
+                let index = pointer
+                    .operands()
+                    .nth(1)?
+                    .as_instruction()
+                    .filter(|index| index.opcode() == Opcode::LLVMSelect)?;
+                let [size, partial] =
+                    [1, 2].map(|arm| Some(index.operands().nth(arm)?.as_bits()? as i64));
+                size.filter(|size| Some(size + 6) == partial)
+            };
+            let offset = offset.or_else(chosen);
+            let Some((extent, _)) = size
+                .into_iter()
+                .zip([first, first + 2, first + 4])
+                .find(|(_, place)| Some(*place) == offset)
+            else {
+                continue;
+            };
+            let users = pointer.users().into_iter().filter_map(|user| user.as_instruction());
+            loads.extend(
+                users
+                    .filter(|user| {
+                        matches!(user.op(), Op::Load { .. }) && user.ty().shape() == Shape::Int(16)
+                    })
+                    .map(|load| (load, extent)),
+            );
+        }
+    }
+    loads
+        .into_iter()
+        .map(|(load, extent)| load.replace(Some(module.context.constant(16, extent.into()))))
+        .count()
 }

@@ -3,12 +3,12 @@
 //! A load at a constant offset becomes a constant. Other reads go to a constant copy. Where the
 //! pointer itself leaves the kernel's sight, it stays the caller's.
 
-use super::values;
+use super::{pointers, values};
 use crate::ffi::llvm::{
     Access, Call, Constant, DataLayout, Function, Instruction, Linkage, Module, Op, Opcode,
-    Ordering, Shape, Value,
+    Ordering, Value,
 };
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 /// What the GPU's allocators give a buffer, so what its loads may assume.
 pub const ALIGNMENT: u32 = 256;
@@ -37,51 +37,9 @@ pub fn constant_copy<'c>(
     copy.constant_pointer_cast(like.ty()).ok_or_else(|| "it is not a pointer".to_owned())
 }
 
-/// The pointers that come from `parameter` and from nothing else, each after the one it comes from.
-fn derived(parameter: Value<'_>) -> Vec<Value<'_>> {
-    let mut mixed: HashSet<Value<'_>> = HashSet::default();
-    loop {
-        let (mut found, mut seen, mut next) = (vec![parameter], HashSet::from_iter([parameter]), 0);
-        while let Some(pointer) = found.get(next) {
-            let derives = |user: &Value<'_>| {
-                let opcode = user
-                    .as_instruction()
-                    .filter(|_| user.ty().address_space().is_some())
-                    .map(Instruction::opcode);
-                matches!(
-                    opcode,
-                    Some(
-                        Opcode::LLVMGetElementPtr
-                            | Opcode::LLVMAddrSpaceCast
-                            | Opcode::LLVMBitCast
-                            | Opcode::LLVMPHI
-                            | Opcode::LLVMSelect
-                    )
-                )
-            };
-            found.extend(
-                pointer
-                    .users()
-                    .into_iter()
-                    .filter(|user| derives(user) && !mixed.contains(user) && seen.insert(*user)),
-            );
-            next += 1;
-        }
-        let known = mixed.len();
-        mixed.extend(found.iter().filter(|pointer| {
-            pointer
-                .operands()
-                .any(|operand| operand.ty().address_space().is_some() && !seen.contains(&operand))
-        }));
-        if mixed.len() == known {
-            return found;
-        }
-    }
-}
-
 /// The calls that hand the buffer to a function of the module.
 pub fn calls_with(parameter: Value<'_>) -> Vec<Call<'_>> {
-    let users = derived(parameter).into_iter().flat_map(Value::users);
+    let users = pointers::derived(parameter).into_iter().flat_map(Value::users);
     let calls = users.filter_map(|user| {
         if let Op::Call(call) = user.as_instruction()?.op() { Some(call) } else { None }
     });
@@ -104,15 +62,11 @@ pub fn fold<'c>(
     bytes: &[u8],
 ) -> Result<(usize, Vec<String>), String> {
     let parameter = kernel.parameters()[index];
-    let pointers = derived(parameter);
-    let inside: HashSet<_> = pointers.iter().copied().collect();
-    let mut offsets = HashMap::from_iter([(parameter, 0)]);
+    let pointers = pointers::with_offsets(layout, parameter);
+    let inside: HashSet<_> = pointers.iter().map(|(pointer, _)| *pointer).collect();
     let (mut folded, mut left, mut escapes) = (0, Vec::new(), Vec::new());
 
-    for &pointer in &pointers {
-        let offset =
-            offsets.get(&pointer).copied().or_else(|| offset_of(layout, pointer, &offsets));
-        offsets.extend(offset.map(|offset| (pointer, offset)));
+    for (pointer, offset) in pointers {
         let within = |offset: i64, size: u64, what: String| {
             let contents = usize::try_from(offset)
                 .ok()
@@ -221,34 +175,4 @@ fn classify<'c>(user: Instruction<'c>, pointer: Value<'c>, inside: &HashSet<Valu
         }
         _ => Use::Escape,
     }
-}
-
-/// A pointer's constant offset, from that of the pointer it comes from.
-fn offset_of<'c>(
-    layout: &DataLayout,
-    pointer: Value<'c>,
-    known: &HashMap<Value<'c>, i64>,
-) -> Option<i64> {
-    let mut offset = *known.get(&pointer.operands().next()?)?;
-    let mut ty = match pointer.as_instruction()?.op() {
-        Op::Cast(..) => return Some(offset),
-        Op::Gep { source, .. } => source,
-        _ => return None,
-    };
-    for (position, index) in pointer.operands().skip(1).enumerate() {
-        let unused_bits = 64_u32.checked_sub(index.ty().bits()?)?;
-        let index = ((index.as_bits()? << unused_bits) as i64) >> unused_bits;
-        let outer = ty;
-        if position > 0 {
-            ty = outer.element(index as u64)?;
-        }
-        let step = match outer.shape() {
-            Shape::Struct { .. } if position > 0 => {
-                *layout.offsets(outer).get(index as usize)? as i64
-            }
-            _ => index.wrapping_mul(layout.size(ty) as i64),
-        };
-        offset = offset.wrapping_add(step);
-    }
-    Some(offset)
 }

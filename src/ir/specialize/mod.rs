@@ -2,6 +2,7 @@
 
 mod block_size;
 mod buffer;
+mod pointers;
 mod values;
 
 use super::survey::{is_only_read, passed_type};
@@ -109,7 +110,9 @@ fn expose(module: &mut Module<'_>, machine: &Machine, pending: &[Pending]) -> Re
         machine.run(module, EXPOSE)?;
         let mut helpers = Vec::new();
         for Pending { kernel, buffers, .. } in pending {
-            let parameters = find_kernel(module, kernel)?.parameters();
+            let kernel = find_kernel(module, kernel)?;
+            pointers::uncover_casts(module, kernel);
+            let parameters = kernel.parameters();
             helpers.extend(
                 buffers.iter().flat_map(|(index, ..)| buffer::calls_with(parameters[*index])),
             );

@@ -1,0 +1,100 @@
+//! Timing, and printing tables.
+
+use gpujit::{Engine, EngineBuilder, Program, Source, Tool};
+use gpujit_testkit::candle::{self, Flavor};
+use gpujit_testkit::direct::Nvidia;
+use gpujit_testkit::{median, tools};
+use std::fmt::Display;
+use std::process::Command;
+use std::time::Instant;
+
+pub const SMALL_IR: &str = "define ptx_kernel void @k(ptr %p, float %x) { %y = fmul float %x, %x  store float %y, ptr %p  ret void }";
+/// The candle files with 60 or more kernels.
+pub const LARGE: [&str; 7] =
+    ["binary", "conv", "indexing", "mmvq_gguf", "quantized", "reduce", "unary"];
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// No cache, and no workers.
+pub fn cold() -> EngineBuilder {
+    Engine::builder().cache(false).workers(false)
+}
+
+pub fn program(engine: &Engine, source: impl Into<Source>) -> Program {
+    Program::new().engine(engine).add_module(source).target("sm_90")
+}
+
+pub fn candle_ir(name: &str) -> Source {
+    Source::file(candle::ir(name, "sm_90", Flavor::FrontEnd)).unwrap()
+}
+
+pub fn vendor() -> Nvidia {
+    let path = |tool| Engine::global().locate(tool).unwrap();
+    Nvidia::load(&path(Tool::Nvvm), &path(Tool::Libdevice), &path(Tool::NvJitLink))
+}
+
+/// In milliseconds.
+pub fn time<R>(work: impl FnOnce() -> R) -> f64 {
+    let start = Instant::now();
+    let result = work();
+    let elapsed = start.elapsed().as_secs_f64() * 1e3;
+    drop(result);
+    elapsed
+}
+
+/// The median of each side's samples. The sides take turns, for 15 rounds or about 4 seconds.
+pub fn race<const N: usize>(sides: [&dyn Fn() -> f64; N]) -> [f64; N] {
+    let (start, mut samples) = (Instant::now(), [const { Vec::new() }; N]);
+    while samples[0].len() < 15 && (samples[0].is_empty() || start.elapsed().as_secs() < 4) {
+        sides.iter().zip(&mut samples).for_each(|(side, samples)| samples.push(side()));
+    }
+    samples.map(median)
+}
+
+pub fn time_command(command: &mut Command) -> f64 {
+    time(|| tools::run(command))
+}
+
+/// Runs this benchmark again, to measure in a new process. It prints numbers.
+pub fn child(arguments: &[&dyn AsRef<std::ffi::OsStr>]) -> Vec<f64> {
+    let said = tools::run_text(
+        Command::new(std::env::current_exe().unwrap()).arg("child").args(arguments),
+    );
+    said.split_whitespace().map(|number| number.parse().unwrap()).collect()
+}
+
+/// This process's peak, in MiB.
+pub fn peak_memory() -> f64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    status
+        .lines()
+        .find_map(|line| {
+            line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok()
+        })
+        .unwrap()
+        / 1024.0
+}
+
+pub fn geometric_mean(values: &[f64]) -> f64 {
+    (values.iter().map(|value| value.ln()).sum::<f64>() / values.len() as f64).exp()
+}
+
+pub fn header(columns: &[&str]) {
+    println!("| {} |\n|---{}|", columns.join(" | "), "|---:".repeat(columns.len() - 1));
+}
+
+/// Each number gets three significant digits.
+pub fn row(name: impl Display, numbers: &[f64]) {
+    let cell = |number: &f64| {
+        format!("{number:.*}", (2.0 - number.abs().log10().floor()).clamp(0.0, 3.0) as usize)
+    };
+    println!("| {name} | {} |", numbers.iter().map(cell).collect::<Vec<_>>().join(" | "));
+}
+
+/// A row of our time, the peer's, and how many times as fast we are.
+pub fn versus(name: impl Display, ours: &dyn Fn() -> f64, peer: &dyn Fn() -> f64) {
+    let [ours, peer] = race([ours, peer]);
+    row(name, &[ours, peer, peer / ours]);
+}

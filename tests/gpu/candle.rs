@@ -1,0 +1,32 @@
+//! candle's kernels give the results of nvcc's build.
+
+use crate::*;
+use gpujit_testkit::candle::{self, Flavor};
+use gpujit_testkit::gpu::{Staged, assert_close};
+use gpujit_testkit::workloads;
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn every_route_agrees_with_nvcc() {
+    for launch in workloads::candle().into_iter().chain([workloads::atomic_sum()]) {
+        let ir = |flavor| program(file(candle::ir(launch.file, "sm_90", flavor)));
+        let alone = |program: Program| program.kernel(&launch.kernel);
+        let routes = [
+            ir(Flavor::FrontEnd),
+            alone(ir(Flavor::FrontEnd).backend("llvm")),
+            alone(ir(Flavor::Optimized)),
+            alone(ir(Flavor::Unoptimized)),
+            program(file(candle::source(launch.file))),
+        ];
+        let mut staged = Staged::new(&launch);
+        let expected =
+            staged.run(&gpu::load(std::fs::read(candle::nvcc_cubin(launch.file)).unwrap()));
+        for (number, route) in routes.iter().enumerate() {
+            assert_close(
+                &format!("{} on route {number}", launch.kernel),
+                &staged.run(&load(route)),
+                &expected,
+            );
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Both back ends give the same bits.
+
+use crate::*;
+use gpujit_testkit::launch::{Arg, Launch, words};
+use gpujit_testkit::random::{self, INPUT_BYTES, OPERATIONS, OUTPUT_BYTES};
+use gpujit_testkit::tools::input;
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn random_kernels_agree() {
+    const THREADS: usize = 128;
+    let differences = |seed: u64| {
+        let (ir, operations) = random::kernel(seed);
+        // Plain random bytes seldom hold zeros, infinities or the ends of a range.
+        let mut bytes = fastrand::Rng::with_seed(seed);
+        let data = (0..THREADS * INPUT_BYTES).map(|index| {
+            if index / INPUT_BYTES % 2 == 0 {
+                bytes.u8(..)
+            } else {
+                [0, 0, 0xff, 0x7f, 0x80, 0x3f][bytes.usize(..6)]
+            }
+        });
+        let launch = Launch::linear(
+            "",
+            "k",
+            THREADS,
+            vec![Arg::Data(data.collect()), Arg::Output(THREADS * OUTPUT_BYTES)],
+        );
+        let [nvvm, llvm] =
+            BACKENDS.map(|backend| gpu::run(&load(&program(&ir).backend(backend)), &launch));
+        assert!(nvvm.iter().any(|byte| *byte != 0));
+        let results = nvvm.chunks(16).zip(llvm.chunks(16)).enumerate();
+        let first = results
+            .filter(|(_, (nvvm, llvm))| nvvm != llvm)
+            .min_by_key(|(index, _)| index % OPERATIONS);
+        first.map(|(index, (nvvm, llvm))| {
+            format!(
+                "seed {seed}, thread {}: {nvvm:02x?} and {llvm:02x?} from\n{}",
+                index / OPERATIONS,
+                operations[index % OPERATIONS]
+            )
+        })
+    };
+    let failures: Vec<String> = std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..8)
+            .map(|start| {
+                scope.spawn(move || {
+                    (start..200).step_by(8).filter_map(differences).collect::<Vec<_>>()
+                })
+            })
+            .collect();
+        threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
+    });
+    assert!(failures.is_empty(), "{} kernels differ:\n{}", failures.len(), failures.join("\n"));
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn atomics_are_exact_under_contention() {
+    const BLOCKS: u32 = 129;
+    const COUNT: u32 = 256 * BLOCKS;
+    let launch = Launch::linear("", "contend", COUNT as usize, vec![Arg::Output(56)]);
+    let expected = [
+        COUNT,
+        (2 * COUNT).wrapping_neg(),
+        COUNT - 1,
+        (COUNT as f32).to_bits(),
+        (COUNT as f32 / 2.0).to_bits(),
+        ((COUNT - 1) as f32).to_bits(),
+        (3 * COUNT) << 16 | 0x0f00,
+        COUNT % 1000,
+        COUNT,
+        COUNT,
+        (0..COUNT).fold(0, |all, id| all ^ id),
+        9,
+        0,
+        9 * BLOCKS,
+    ];
+    for backend in BACKENDS {
+        assert_eq!(
+            words(&gpu::run(&load(&program(file(input("atomics.ll"))).backend(backend)), &launch)),
+            expected,
+            "{backend}"
+        );
+    }
+}

@@ -1,0 +1,89 @@
+//! Production kernels.
+
+use crate::common::*;
+use gpujit::{DebugInfo, Engine};
+use gpujit_testkit::candle::{self, FILES, Flavor};
+use gpujit_testkit::oracle::{cubin_kernels, ir_kernels};
+
+const FLAVORS: [Flavor; 4] =
+    [Flavor::FrontEnd, Flavor::Unoptimized, Flavor::Optimized, Flavor::LineTables];
+const TARGETS: [&str; 3] = ["sm_80", "sm_90", "sm_100"];
+
+fn has_every_kernel(
+    name: &str,
+    (version, engine): &(&str, Engine),
+    target: &str,
+    flavor: Flavor,
+    backend: &str,
+) {
+    let ir = file(candle::ir(name, target, flavor));
+    let debug =
+        if matches!(flavor, Flavor::LineTables) { DebugInfo::Lines } else { DebugInfo::None };
+    let label = format!("{name}, {flavor:?}, {target}, {backend} of CUDA {version}");
+    let module = program(&ir, target)
+        .engine(engine)
+        .backend(backend)
+        .debug_info(debug)
+        .compile()
+        .unwrap_or_else(|error| panic!("{label}: {error}"));
+    let expected = ir_kernels(ir.bytes());
+    assert!(expected.len() >= 10, "{label}");
+    assert_eq!(cubin_kernels(&module.to_bytes().unwrap()), expected, "{label}");
+    assert_eq!(module.log(), "", "{label}");
+}
+
+#[test]
+fn every_file_compiles_from_ir() {
+    FILES
+        .iter()
+        .for_each(|name| has_every_kernel(name, &TOOLKITS[1], "sm_90", Flavor::FrontEnd, "nvvm"));
+}
+
+#[test]
+fn llvms_back_end_compiles_them_too() {
+    ["cast", "reduce", "sort"]
+        .iter()
+        .for_each(|name| has_every_kernel(name, &TOOLKITS[1], "sm_90", Flavor::FrontEnd, "llvm"));
+}
+
+#[test]
+fn a_file_compiles_in_every_flavor_on_every_toolkit() {
+    for (toolkit, target) in
+        TOOLKITS.iter().flat_map(|toolkit| TARGETS.map(|target| (toolkit, target)))
+    {
+        FLAVORS
+            .into_iter()
+            .for_each(|flavor| has_every_kernel("affine", toolkit, target, flavor, "nvvm"));
+    }
+}
+
+#[test]
+#[ignore = "takes half an hour on two cores: cargo xtask test --long"]
+fn every_file_compiles_in_every_flavor_on_every_toolkit() {
+    for flavor in FLAVORS {
+        for (toolkit, target) in
+            TOOLKITS.iter().flat_map(|toolkit| TARGETS.map(|target| (toolkit, target)))
+        {
+            FILES.iter().for_each(|name| has_every_kernel(name, toolkit, target, flavor, "nvvm"));
+            eprintln!("{flavor:?} for {target} passes on CUDA {}", toolkit.0);
+        }
+    }
+}
+
+fn has_nvccs_kernels(name: &str) {
+    let ours = bytes(&program(file(candle::source(name)), "sm_90"));
+    assert_eq!(
+        cubin_kernels(&ours),
+        cubin_kernels(&std::fs::read(candle::nvcc_cubin(name)).unwrap()),
+        "{name}"
+    );
+}
+
+#[test]
+fn every_file_of_device_code_compiles_from_source() {
+    FILES.into_iter().filter(|name| *name != "mmvq_gguf").for_each(has_nvccs_kernels);
+    refusal(
+        program(file(candle::source("mmvq_gguf")), "sm_90").compile(),
+        &["Host code and `<<<>>>` launches are out of scope"],
+    );
+}

@@ -1,0 +1,173 @@
+//! Each option means the same on every back end.
+
+use crate::common::*;
+use gpujit::{Contraction, Program, Source};
+use gpujit_testkit::oracle::{amd_instructions, readelf, sass};
+
+const MATH: &str = "declare float @llvm.sqrt.f32(float)
+    define ptx_kernel void @k(ptr %p, float %a, float %b) {
+      %q = fdiv float %a, %b  %r = call float @llvm.sqrt.f32(float %q)  %s = fadd float %r, %a
+      store float %s, ptr %p  ret void }";
+const MATH_CPP: &str =
+    "extern \"C\" __global__ void k(float *p, float a, float b) { *p = sqrtf(a / b) + a; }";
+
+fn nvidia() -> [Program; 3] {
+    [
+        program(MATH, "sm_90").backend("nvvm"),
+        program(MATH, "sm_90").backend("llvm"),
+        program(Source::cuda("k.cu", MATH_CPP), "sm_90"),
+    ]
+}
+
+fn amd() -> [Program; 2] {
+    [
+        program(MATH.replace("ptx_kernel", "amdgpu_kernel"), "gfx90a"),
+        program(Source::hip("k.hip", MATH_CPP), "gfx90a"),
+    ]
+}
+
+#[test]
+fn precision_and_flushing_reach_nvidias_instructions() {
+    for program in nvidia() {
+        let plain = ptx(&program);
+        assert!(
+            plain.contains("div.rn.f32")
+                && plain.contains("sqrt.rn.f32")
+                && !plain.contains(".ftz"),
+            "{plain}"
+        );
+        let fast_division = ptx(&program.clone().precise_division(false));
+        assert!(
+            fast_division.contains("div.full.f32") && fast_division.contains("sqrt.rn.f32"),
+            "{fast_division}"
+        );
+        let fast_root = ptx(&program.clone().precise_sqrt(false));
+        assert!(
+            fast_root.contains("div.rn.f32") && fast_root.contains("sqrt.approx.f32"),
+            "{fast_root}"
+        );
+        let flushing = ptx(&program.flush_to_zero(true));
+        assert_eq!(flushing.matches(".ftz.f32").count(), 3, "{flushing}");
+    }
+}
+
+#[test]
+fn ir_that_asks_for_flushing_gets_it() {
+    let ir =
+        MATH.replace("%b) {", "%b) \"denormal-fp-math-f32\"=\"preserve-sign,preserve-sign\" {");
+    BACKENDS.iter().for_each(|backend| {
+        assert_eq!(
+            ptx(&program(&ir, "sm_90").backend(*backend)).matches(".ftz.f32").count(),
+            3,
+            "{backend}"
+        )
+    });
+}
+
+#[test]
+fn precision_and_flushing_reach_amds_instructions() {
+    for program in amd() {
+        let has = |program: &Program, mnemonic: &str| {
+            amd_instructions(&bytes(program)).iter().any(|line| line.starts_with(mnemonic))
+        };
+        assert!(
+            has(&program, "v_div_fixup")
+                && !has(&program.clone().precise_division(false), "v_div_fixup")
+        );
+        // The exact division of a flushing kernel turns subnormal numbers on while it runs.
+        assert!(!has(&program, "s_setreg") && has(&program.flush_to_zero(true), "s_setreg"));
+    }
+}
+
+#[test]
+fn contraction_can_be_forced_on_amd() {
+    let program = program(
+        case_text("fma_contract.ll")
+            .replace("ptx_kernel", "amdgpu_kernel")
+            .replace("nvptx64-nvidia-cuda", "amdgcn-amd-amdhsa"),
+        "gfx1100",
+    );
+    let fused = |mode| {
+        amd_instructions(&bytes(&program.clone().contraction(mode)))
+            .join(" ")
+            .matches("fma")
+            .count()
+    };
+    assert_eq!([Contraction::AsWritten, Contraction::On, Contraction::Off].map(fused), [1, 2, 0]);
+}
+
+#[test]
+fn launch_bounds_apply_where_a_kernel_states_none() {
+    for program in nvidia() {
+        let listing = gpujit_testkit::oracle::on_file(
+            gpujit_testkit::tools::cuda_program("cuobjdump").arg("-elf"),
+            &bytes(&program.launch_bounds(96, Some(2))),
+        );
+        assert!(listing.split_once("EIATTR_MAX_THREADS").unwrap().1.contains("0x60 0x1 0x1"));
+    }
+    for program in amd() {
+        assert!(
+            readelf("--notes", &bytes(&program.launch_bounds(96, None)))
+                .contains(".max_flat_workgroup_size: 96")
+        );
+    }
+    assert!(
+        ptx(&case("kernel_by_convention.ll", "sm_90").launch_bounds(96, None))
+            .contains(".maxntid 128")
+    );
+}
+
+#[test]
+fn a_register_cap_holds() {
+    let hungry = "extern \"C\" __global__ void k(float *p) { float x[60];
+        _Pragma(\"unroll\") for (int i = 0; i < 60; i++) x[i] = ((volatile float *)p)[threadIdx.x + i];
+        _Pragma(\"unroll\") for (int i = 0; i < 60; i++) ((volatile float *)p)[threadIdx.x] = x[59 - i]; }";
+    let steps = |line: fn(usize) -> String| (0..60).map(line).collect::<String>();
+    let ir = format!(
+        "define ptx_kernel void @k(ptr %p) {{\n{}{}ret void }}",
+        steps(|i| format!("%x{i} = load volatile i32, ptr %p\n")),
+        steps(|i| format!("store volatile i32 %x{i}, ptr %p\n"))
+    );
+    let programs = [
+        program(&ir, "sm_90").backend("nvvm"),
+        program(&ir, "sm_90").backend("llvm"),
+        program(Source::cuda("k.cu", hungry), "sm_90"),
+        program(Source::hip("k.hip", hungry), "gfx1100"),
+    ];
+    for program in programs {
+        let registers =
+            |program: &Program| compile(program).kernels()[0].resources.unwrap().registers;
+        assert!(registers(&program) > 60 && registers(&program.max_registers(40)) <= 40);
+    }
+}
+
+#[test]
+fn level_zero_does_not_optimize() {
+    for program in nvidia() {
+        assert!(sass(&bytes(&program.clone().opt_level(0))).len() > sass(&bytes(&program)).len());
+        (1..=2).for_each(|level| _ = compile(&program.clone().opt_level(level)));
+    }
+    for program in amd() {
+        assert!(
+            amd_instructions(&bytes(&program.clone().opt_level(0))).len()
+                > amd_instructions(&bytes(&program)).len()
+        );
+    }
+}
+
+#[test]
+fn wrong_options_are_refused() {
+    let plain = program(STORE, "sm_90");
+    refusal(plain.clone().opt_level(4).compile(), &["0 to 3"]);
+    refusal(plain.clone().backend("nvcc").compile(), &["no back end `nvcc`", "nvvm"]);
+    refusal(plain.clone().flag("nvvm", "-nonsense").compile(), &["-nonsense", "libNVVM 13.0.88"]);
+    refusal(plain.clone().flag("llvm", "-debug").compile(), &["global to the process"]);
+    refusal(plain.clone().emit(gpujit::Format::Hsaco).compile(), &["no AMD code object for sm_90"]);
+    refusal(plain.clone().target("gfx90a").compile(), &["different vendors"]);
+    refusal(
+        plain.backend("llvm").emit(gpujit::Format::LtoIr).compile(),
+        &["`llvm` cannot compile this to LTO-IR"],
+    );
+    refusal(program(STORE, "sm_999").compile(), &["sm_999"]);
+    refusal(program(STORE, "hopper").compile(), &["`hopper` is not a target"]);
+}
