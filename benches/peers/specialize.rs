@@ -56,8 +56,12 @@ fn with_constants(launch: &Launch) -> (String, Vec<String>) {
         }
     }
     let (name, [x, y, z]) = (&launch.kernel, launch.block);
+    let macros =
+        std::fs::read_to_string(candle::source("binary").with_file_name("binary_op_macros.cuh"))
+            .unwrap();
     let text = std::fs::read_to_string(&path)
         .unwrap()
+        .replace("#include \"binary_op_macros.cuh\"", &macros)
         .replace("extern \"C\" __global__", "static __device__ __forceinline__")
         .replace(name, "general");
     let source = format!(

@@ -181,7 +181,7 @@ pub struct CodeArgs {
     /// The symbol of the bundle in a host object
     #[arg(long, value_name = "NAME", default_value = "__hip_fatbin")]
     pub host_symbol: String,
-    /// Pass a flag to a tool: nvvm, nvrtc, hiprtc, nvjitlink or lld
+    /// Pass a flag to a tool: nvvm, nvrtc, hiprtc, ptxas, nvjitlink or lld
     #[arg(short = 'X', value_name = "BACKEND=FLAG", value_parser = parse_flag)]
     pub flag: Vec<(String, String)>,
 }

@@ -36,6 +36,7 @@ fn backend_of(tool: Tool) -> Option<&'static str> {
     Some(match tool {
         Tool::Nvvm => "nvvm",
         Tool::NvJitLink => "nvjitlink",
+        Tool::Ptxas => "ptxas",
         Tool::NvFatbin => "nvfatbin",
         Tool::Nvrtc => "nvrtc",
         Tool::Lld => "lld",

@@ -21,19 +21,16 @@ fn main() {
 }
 
 fn compile_and_run() -> Result<(), Box<dyn Error>> {
-    let (text, bundle) = std::env::args()
-        .nth(1)
-        .zip(std::env::args_os().nth(2))
-        .ok_or("usage: array_language EXPRESSION BUNDLE")?;
+    let text = std::env::args().nth(1).ok_or("usage: array_language EXPRESSION [AMD_BUNDLE]")?;
     let expression = parse::parse(&text)?;
 
-    let for_amd = Program::new().add_module(generate::kernel(&expression, Vendor::Amd)?).targets([
-        "gfx90a",
-        "gfx942",
-        "gfx11-generic",
-    ]);
-    for_amd.launch_bounds(BLOCK_SIZE, None).compile()?.save(&bundle)?;
-    println!("Wrote {} for AMD.", bundle.display());
+    if let Some(bundle) = std::env::args_os().nth(2) {
+        let for_amd = Program::new()
+            .add_module(generate::kernel(&expression, Vendor::Amd)?)
+            .targets(["gfx90a", "gfx942", "gfx11-generic"]);
+        for_amd.launch_bounds(BLOCK_SIZE, None).compile()?.save(&bundle)?;
+        println!("Wrote {} for AMD.", bundle.display());
+    }
 
     let jit = Program::new().add_module(generate::kernel(&expression, Vendor::Nvidia)?).jit()?;
     let module =

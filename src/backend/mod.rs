@@ -11,6 +11,7 @@ mod nvjitlink;
 mod nvrtc;
 mod nvvm;
 mod pch;
+mod ptxas;
 
 use crate::toolchain::Toolchain;
 use crate::{Error, Job, Output, Result};
@@ -66,7 +67,8 @@ pub fn built_in(setup: &Setup, toolchain: &Arc<Toolchain>) -> Vec<Arc<dyn Backen
         llvm(llvm::Role::Amdgpu),
         Arc::new(nvrtc::Nvrtc::new(toolchain.clone(), setup)),
         Arc::new(hiprtc::Hiprtc(toolchain.clone())),
-        Arc::new(nvjitlink::NvJitLink { toolchain: toolchain.clone(), threads: setup.threads }),
+        Arc::new(ptxas::Ptxas(toolchain.clone())),
+        Arc::new(nvjitlink::NvJitLink(toolchain.clone())),
         Arc::new(driver::Driver),
         Arc::new(lld::Lld(toolchain.clone())),
         Arc::new(nvfatbin::NvFatbin(toolchain.clone())),

@@ -2,7 +2,7 @@
 
 use super::{Backend, blame_target, not_its_job};
 use crate::ffi::nvjitlink;
-use crate::format::ptx;
+use crate::format::{cubin, ptx};
 use crate::toolchain::{Tool, Toolchain};
 use crate::{
     About, Contraction, DebugInfo, Error, Format, Job, Output, Result, Source, Task, Vendor,
@@ -12,13 +12,13 @@ use std::sync::Arc;
 /// The first CUDA release whose nvJitLink takes `-r`.
 const LINKS_IN_STEPS: u32 = 13;
 /// Less PTX than this is assembled before more threads would help.
-const SPREAD_PTX_BYTES: usize = 100_000;
-const RECORDED_THREADS: usize = 16;
+pub(super) const SPREAD_PTX_BYTES: usize = 100_000;
+/// The output must not depend on our own thread count, and the cubin records this one.
+pub(super) const SPREAD_THREADS: usize = 16;
+const MIXED_LTO_HINT: &str =
+    "\nnote: if LTO-IR defines it, compile its caller with link-time optimization too";
 
-pub struct NvJitLink {
-    pub toolchain: Arc<Toolchain>,
-    pub threads: usize,
-}
+pub struct NvJitLink(pub Arc<Toolchain>);
 
 impl Backend for NvJitLink {
     fn name(&self) -> &str {
@@ -31,20 +31,27 @@ impl Backend for NvJitLink {
     }
 
     fn fingerprint(&self) -> String {
-        self.toolchain.fingerprint(&[Tool::NvJitLink])
+        self.0.fingerprint(&[Tool::NvJitLink])
     }
 
     fn run(&self, job: &Job) -> Result<Output> {
-        let library = nvjitlink::NvJitLink::load(&self.toolchain.path(Tool::NvJitLink)?)?;
+        let library = nvjitlink::NvJitLink::load(&self.0.path(Tool::NvJitLink)?)?;
         let (major, minor) = library.version()?;
         let version = format!("{major}.{minor}");
         let link = |inputs: &[Source], to, relocatable, lto| {
-            let options = self.options(job, major, to, relocatable, lto)?;
+            let options = self.options(job, to, relocatable, lto)?;
             let mut link = library.link(&options)?;
             inputs.iter().try_for_each(|input| {
                 link.add(input).map_err(|error| name_input(error, input.name()))
             })?;
-            Ok(Output::from_tool(to, link.complete(to)?).with_command(&options))
+            let output = Output::from_tool(to, link.complete(to)?).with_command(&options);
+            // With `-r` it fixes their addresses as if no link followed, and says nothing.
+            if relocatable && to == Format::Cubin && cubin::has_placed_variables(output.bytes())? {
+                return Err(Error::unsupported(
+                    "nvJitLink misplaces shared and constant variables in a relocatable cubin. Make one part of each source with ptxas installed, or emit PTX or LTO-IR",
+                ));
+            }
+            Ok(output)
         };
         let result = match job.task {
             Task::Describe => {
@@ -56,9 +63,11 @@ impl Backend for NvJitLink {
                 }
                 .into())
             }
-            Task::Link { relocatable: true, .. } if major < LINKS_IN_STEPS => Err(
-                Error::unsupported("a relocatable cubin needs CUDA 13; emit PTX or LTO-IR instead"),
-            ),
+            Task::Link { relocatable: true, .. } if major < LINKS_IN_STEPS => {
+                Err(Error::unsupported(
+                    "a relocatable cubin needs ptxas or CUDA 13; emit PTX or LTO-IR instead",
+                ))
+            }
             Task::Link { to, relocatable, lto } => {
                 link(&job.inputs, to, relocatable, lto).or_else(|error: Error| {
                     let says = |words| {
@@ -68,11 +77,21 @@ impl Backend for NvJitLink {
                     if says("NO_MODULE_IN_PROGRAM") {
                         // Whether an archive holds LTO-IR only shows now.
                         link(&job.inputs, to, relocatable, false)
-                    } else if says("Undefined reference") && major >= LINKS_IN_STEPS {
+                    } else if says("Undefined reference")
+                        && job.inputs.iter().any(|input| !input.is(&[Format::LtoIr]))
+                    {
                         // A final optimization drops the functions that only PTX or a cubin calls.
-                        let part = link(&job.inputs, to, true, true)?;
-                        link(&[Source::of(to, "optimized code", part.bytes)], to, false, false)
-                            .map_err(|_| error)
+                        // A relocatable one keeps them in 13.5, though not in 13.0.
+                        link(&job.inputs, to, true, true)
+                            .and_then(|part| {
+                                link(
+                                    &[Source::of(to, "optimized code", part.bytes)],
+                                    to,
+                                    false,
+                                    false,
+                                )
+                            })
+                            .map_err(|_| error.amend(|report| report.log.push_str(MIXED_LTO_HINT)))
                     } else {
                         Err(error)
                     }
@@ -85,14 +104,7 @@ impl Backend for NvJitLink {
 }
 
 impl NvJitLink {
-    fn options(
-        &self,
-        job: &Job,
-        major: u32,
-        to: Format,
-        relocatable: bool,
-        lto: bool,
-    ) -> Result<Vec<String>> {
+    fn options(&self, job: &Job, to: Format, relocatable: bool, lto: bool) -> Result<Vec<String>> {
         let sm = job.required_target()?.sm().ok_or_else(|| not_its_job(self, job))?;
         let (options, level) = (&job.options, job.options.effective_opt_level());
         // ptxas spreads the kernels of one input over threads. A part is one of many already.
@@ -103,9 +115,6 @@ impl NvJitLink {
             .map(|input| input.bytes().len())
             .sum();
         let spreads = !relocatable && (lto || ptx_bytes > SPREAD_PTX_BYTES);
-        // The output must not depend on our thread count. CUDA 13 records this number in the
-        // cubin, and CUDA 12 gives other code for one thread than for two.
-        let threads = if major >= 13 { RECORDED_THREADS } else { self.threads.max(2) };
         let flag = |name: &str, on: bool| format!("-{name}={}", u8::from(on));
         let switches = [
             (true, format!("-arch={}", if to == Format::Ptx { sm.ptx() } else { sm.real() })),
@@ -115,7 +124,7 @@ impl NvJitLink {
             (matches!(level, 1 | 2), format!("-Xptxas=-O{level}")),
             (options.debug == DebugInfo::Lines, "-lineinfo".to_owned()),
             (options.debug == DebugInfo::Full, "-g".to_owned()),
-            (spreads, format!("-Xptxas=--split-compile={threads}")),
+            (spreads, format!("-Xptxas=--split-compile={SPREAD_THREADS}")),
             (lto, "-lto".to_owned()),
             (to == Format::Ptx, "-ptx".to_owned()),
             (lto, flag("ftz", options.flush_to_zero)),

@@ -52,3 +52,28 @@ impl Seal {
         blake3::Hasher::new_keyed(&self.0).update(key.0.as_bytes()).update(payload).finalize()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+    use proptest::test_runner::RngSeed;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn only_an_untouched_entry_opens(payload: Vec<u8>, place: Index, flip in 1..=u8::MAX) {
+            let (seal, key) = (Seal::new(b"ours"), Key::of(&1).unwrap());
+            let mut entry = seal.wrap(&key, &payload);
+            prop_assert_eq!(seal.unwrap(&key, entry.clone()), Some(payload.into()));
+            prop_assert_eq!(seal.unwrap(&Key::of(&2).unwrap(), entry.clone()), None);
+            prop_assert_eq!(Seal::new(b"theirs").unwrap(&key, entry.clone()), None);
+            let place = place.index(entry.len());
+            prop_assert_eq!(seal.unwrap(&key, entry[..place].to_vec()), None);
+            entry[place] ^= flip;
+            prop_assert_eq!(seal.unwrap(&key, entry), None);
+        }
+    }
+}

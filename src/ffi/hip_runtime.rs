@@ -3,16 +3,17 @@
 use super::library::{c_string, text};
 use crate::{Error, Result, Target};
 use hip_sys::hiprt::{self, hipDeviceProp_t, hipError_t, hipFunction_t, hipModule_t};
+use std::mem::transmute;
 use std::ptr::null_mut;
 
 /// Calls the runtime and checks its status. hip-sys declares the status as a Rust enum, which a
 /// newer runtime's codes would not be valid for, so it is read as the integer that it is.
 macro_rules! hip {
     ($function:ident($($argument:expr => $type:ty),*)) => {{
-        let declared: unsafe extern "C" fn($($type),*) -> hipError_t = hiprt::$function;
+        type Returning<Status> = unsafe extern "C" fn($($type),*) -> Status;
         // SAFETY: the enum has the representation of `u32`. Each pointer is valid for the call,
         // and each handle is live.
-        let status = unsafe { std::mem::transmute::<_, unsafe extern "C" fn($($type),*) -> u32>(declared)($($argument),*) };
+        let status = unsafe { transmute::<Returning<hipError_t>, Returning<u32>>(hiprt::$function)($($argument),*) };
         check(stringify!($function), status)
     }};
 }

@@ -20,6 +20,9 @@ const KPARAM_INFO_V2: u8 = 0x45;
 const ACCELERATOR_TARGET: u8 = 0x09;
 /// In a symbol's `st_other`.
 const ENTRY: u8 = 0x10;
+const SPACE: u8 = 0xe0;
+const SHARED: u8 = 0x40;
+const CONSTANT: u8 = 0x80;
 /// From `sm_90` on, a linked kernel's shared section starts with the driver's own kilobyte.
 const RESERVED_SHARED_MEMORY: u64 = 1024;
 
@@ -69,6 +72,17 @@ pub fn contents(bytes: &[u8]) -> Result<Contents> {
     }
     contents.target = Some(sm.into());
     Ok(contents)
+}
+
+/// Whether a relocatable cubin uses `__shared__` or `__constant__` variables.
+pub fn has_placed_variables(bytes: &[u8]) -> Result<bool> {
+    let elf = Elf::parse(bytes).map_err(|error| damaged(Format::Cubin, error))?;
+    Ok(elf.symbols().any(|symbol| {
+        let is_the_drivers = symbol.name().is_ok_and(|name| {
+            name.starts_with(".nv.") || name.starts_with("__nv_reserved") || name == "_param"
+        });
+        matches!(symbol.elf_symbol().st_other.0 & SPACE, SHARED | CONSTANT) && !is_the_drivers
+    }))
 }
 
 fn architecture(elf: &Elf<'_>, compatibility: &[(u8, Reader<'_>)]) -> Sm {

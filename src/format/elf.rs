@@ -8,8 +8,8 @@ pub type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
 /// The symbols of an ELF file. The target and the kernels are the caller's to fill in.
 pub fn contents(elf: &Elf<'_>) -> object::Result<Contents> {
-    let mut contents =
-        Contents { linked: elf.kind() != ObjectKind::Relocatable, ..Contents::default() };
+    let linked = matches!(elf.kind(), ObjectKind::Executable | ObjectKind::Dynamic);
+    let mut contents = Contents { linked, ..Contents::default() };
     for symbol in elf.symbols() {
         let name = symbol.name()?;
         if name.is_empty() {

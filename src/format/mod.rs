@@ -129,11 +129,13 @@ pub struct Contents {
     pub linked: bool,
 }
 
+/// The functions that NVIDIA's driver supplies.
+const SYSTEM_CALLS: [&str; 6] =
+    ["vprintf", "vfprintf", "malloc", "free", "__assertfail", "__profile"];
+
 impl Contents {
     /// An undefined symbol that no driver supplies when it loads the image.
     pub fn unresolved(&self, format: Format) -> Option<&str> {
-        const SYSTEM_CALLS: [&str; 6] =
-            ["vprintf", "vfprintf", "malloc", "free", "__assertfail", "__profile"];
         const RESERVED: [&str; 6] = [".nv.", "__cuda", "cuda", "cnp", "__UDT", "__UFT"];
         let supplied = |name: &str| {
             SYSTEM_CALLS.contains(&name) || RESERVED.iter().any(|start| name.starts_with(start))

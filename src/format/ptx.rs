@@ -1,8 +1,9 @@
 //! Reads the declarations of a PTX module, and edits its header.
 
-use super::{Contents, Format, damaged};
+use super::{Contents, Format, SYSTEM_CALLS, damaged};
 use crate::{Kernel, Parameter, Result, Target};
 use bytes::Bytes;
+use memchr::memmem;
 use std::ops::Range;
 
 /// A PTX ISA version, such as `(9, 0)`.
@@ -25,10 +26,7 @@ impl<'a> TopLevel<'a> {
         loop {
             let (start, rest) = (self.position, self.text.get(self.position..)?);
             let through = |skip: usize, end: &[u8]| {
-                rest[skip..]
-                    .windows(end.len())
-                    .position(|window| window == end)
-                    .map_or(rest.len(), |at| skip + at + end.len())
+                memmem::find(&rest[skip..], end).map_or(rest.len(), |at| skip + at + end.len())
             };
             let (length, is_token) = match rest {
                 [] => return None,
@@ -118,6 +116,52 @@ pub fn contents(text: &[u8]) -> Result<Contents> {
         }
     }
     Ok(contents)
+}
+
+/// What ties a module to others, beside its kernels.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    Closed,
+    /// It defines a function or a variable that others may use.
+    Exports,
+    /// It needs one that the driver does not supply.
+    Imports,
+}
+
+pub fn reach(text: &[u8]) -> Reach {
+    let tokens: Vec<&str> = TopLevel::new(text).collect();
+    let of_statement = |statement: &[&str]| {
+        let has = |words: &[&str]| statement.iter().any(|token| words.contains(token));
+        match () {
+            () if has(&[".extern"]) && (has(&[".shared"]) || has(&SYSTEM_CALLS)) => Reach::Closed,
+            () if has(&[".extern"]) => Reach::Imports,
+            () if has(&[".visible", ".weak", ".common"]) && !has(&[".entry"]) => Reach::Exports,
+            () => Reach::Closed,
+        }
+    };
+    tokens
+        .split(|token| matches!(*token, ";" | "}"))
+        .map(of_statement)
+        .max()
+        .unwrap_or(Reach::Closed)
+}
+
+fn mentions(text: &[u8], words: &[&str]) -> bool {
+    words.iter().any(|word| memmem::find(text, word.as_bytes()).is_some())
+}
+
+/// This and the next two may say yes where the answer is no.
+pub fn has_constants(text: &[u8]) -> bool {
+    mentions(text, &[".const"])
+}
+
+pub fn has_placed_variables(text: &[u8]) -> bool {
+    has_constants(text) || mentions(text, &[".shared"])
+}
+
+/// Whether its machine code has calls: its own, or those that some instructions become.
+pub fn has_calls(text: &[u8]) -> bool {
+    mentions(text, &["call", "div.", "rem.", "rcp.", "sqrt.", ".sync"])
 }
 
 fn parameters(tokens: &[&str]) -> Option<Vec<Parameter>> {

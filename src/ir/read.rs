@@ -37,7 +37,7 @@ fn parse<'c>(
     expected: Option<Vendor>,
 ) -> Result<Module<'c>> {
     if detect::is_bitcode(source.bytes()) {
-        return context.parse(source.name(), source.bytes());
+        return parse_quietly(context, source.name(), source.bytes());
     }
     limits::check(nesting(source.bytes()), limits::NESTING, "levels of brackets")?;
     let mut text = Cow::Borrowed(source.bytes());
@@ -54,9 +54,21 @@ fn parse<'c>(
         text = [header.as_bytes(), source.bytes()].concat().into();
     }
     // A syntax error is reported from the text as it was written.
-    context
-        .parse(source.name(), &text)
-        .map_err(|error| context.parse(source.name(), source.bytes()).err().unwrap_or(error))
+    let as_written = || parse_quietly(context, source.name(), source.bytes()).err();
+    parse_quietly(context, source.name(), &text).map_err(|error| as_written().unwrap_or(error))
+}
+
+/// LLVM's readers verify a module that has debug information, and answer an invalid one by
+/// printing the cause and aborting. So such a module is first read with that flag's name changed,
+/// which makes them drop the information instead, and is verified here.
+fn parse_quietly<'c>(context: &'c Context, name: &str, bytes: &[u8]) -> Result<Module<'c>> {
+    let flags: Vec<usize> = memchr::memmem::find_iter(bytes, b"Debug Info Version").collect();
+    if !flags.is_empty() {
+        let mut disguised = bytes.to_vec();
+        flags.into_iter().for_each(|start| disguised[start] = b'_');
+        context.without_warnings(|| context.parse(name, &disguised)?.verify())?;
+    }
+    context.parse(name, bytes)
 }
 
 /// How deep brackets nest outside strings and comments. LLVM's parser recurses once for each.

@@ -17,14 +17,36 @@ fn link_job(
     build.job(Task::Link { to, relocatable, lto }, inputs)
 }
 
-/// The back end that assembles PTX.
-fn assembler<'a>(build: &TargetBuild<'a>) -> Result<(&'a Registered, About)> {
-    let backends =
-        route::candidates(build.build, &link_job(build, Format::Cubin, false, false, Vec::new()))?;
+/// The first of these back ends that is installed.
+fn installed<'a>(
+    build: &TargetBuild<'a>,
+    backends: Vec<&'a Registered>,
+) -> Result<(&'a Registered, About)> {
     let describe = |backend| {
         Ok((backend, build.build.executor.about(backend, None, &build.build.request.cancel)?))
     };
     Ok(route::first_installed(backends, describe)?.0)
+}
+
+/// The back end that joins several parts.
+fn linker<'a>(build: &TargetBuild<'a>) -> Result<(&'a Registered, About)> {
+    installed(
+        build,
+        route::candidates(build.build, &link_job(build, Format::Cubin, false, false, Vec::new()))?,
+    )
+}
+
+/// The back end that makes a relocatable cubin of this PTX, if there is one.
+fn part_assembler<'a>(build: &TargetBuild<'a>, source: &Source) -> Option<(&'a Registered, About)> {
+    let job = link_job(build, Format::Cubin, true, false, vec![source.clone()]);
+    let newest_read = linker(build).ok().and_then(|(_, about)| about.ptx_version);
+    let suits = |(backend, about): &(&Registered, About)| {
+        about.links_in_steps
+            && newest_read.is_none_or(|newest| about.ptx_version <= Some(newest))
+            && !(backend.name() == "nvjitlink" && ptx::has_placed_variables(source.bytes()))
+    };
+    let backends = route::candidates(build.build, &job).ok()?;
+    backends.into_iter().filter_map(|backend| installed(build, vec![backend]).ok()).find(suits)
 }
 
 /// Loading nvJitLink takes as long as preparing a large module, so the two can overlap.
@@ -41,7 +63,7 @@ pub fn warm_up<'a>(build: &'a TargetBuild<'a>) -> Option<impl FnOnce() + Send + 
             .any(|input| input.sample().is_some_and(|source| source.is(&[Format::LlvmIr])))
     };
     (build.format == Format::Cubin && executor.slots.count > 1 && is_cold() && compiles_ir())
-        .then_some(|| drop(assembler(build)))
+        .then_some(|| drop(linker(build)))
 }
 
 /// Makes a part of code that the caller has compiled.
@@ -76,15 +98,23 @@ pub fn adopt(build: &TargetBuild<'_>, source: &Source) -> Result<Part> {
 }
 
 /// Gets PTX that we generated ready for the link. As one of `several` parts it is assembled now,
-/// beside the others, if the linker can join cubins.
+/// beside the others, if a tool can make a cubin for a later link.
 pub fn assemble(build: &TargetBuild<'_>, mut part: Part, several: bool) -> Result<Part> {
     if build.format != Format::Cubin || !part.source.is(&[Format::Ptx]) {
         return Ok(part);
     }
-    let (backend, about) = assembler(build)?;
+    let assembler = several.then(|| part_assembler(build, &part.source)).flatten();
+    let about = match &assembler {
+        Some((_, about)) => about.clone(),
+        None if several => linker(build)?.1,
+        None => {
+            let job = link_job(build, Format::Cubin, false, false, vec![part.source.clone()]);
+            installed(build, route::candidates(build.build, &job)?)?.1
+        }
+    };
     let text = about.ptx_version.into_iter().fold(part.source.shared_bytes(), ptx::limit_version);
     part.source = Source::of(Format::Ptx, GENERATED, text);
-    if several && about.links_in_steps {
+    if let Some((backend, _)) = assembler {
         let job = Job {
             expected: part.expected.clone(),
             ..link_job(build, Format::Cubin, true, false, vec![part.source])
@@ -106,12 +136,15 @@ const GENERATED: &str = "generated code";
 /// Finds out whether PTX suits its target, which only an assembler can say of inline PTX.
 /// Without an assembler there is nothing to find out.
 pub fn check_assembles(build: &TargetBuild<'_>, source: &Source) -> Result<()> {
-    let Some((backend, about)) = source.is(&[Format::Ptx]).then(|| assembler(build).ok()).flatten()
-    else {
+    if !source.is(&[Format::Ptx]) {
         return Ok(());
-    };
-    let job = link_job(build, Format::Cubin, about.links_in_steps, false, vec![source.clone()]);
-    match build.build.executor.run(backend, &job, &build.build.request.cancel) {
+    }
+    let relocatable = part_assembler(build, source).is_some();
+    match route::run(
+        build.build,
+        &link_job(build, Format::Cubin, relocatable, false, vec![source.clone()]),
+    ) {
+        Err(Error::NotFound { .. } | Error::Device(_)) => Ok(()),
         Err(Error::Input(report)) if report.log.contains("Undefined reference") => Ok(()),
         result => result.map(drop),
     }
@@ -129,12 +162,13 @@ pub fn link(
         [only] if only.source.is(&[build.format]) && build.format.is_portable() => {
             unlinked(build, &only.source)
         }
-        // CUDA 12 cannot make a relocatable cubin, but it links PTX just as well.
+        [only] if only.source.is(&[Format::Cubin]) && relocatable => unlinked(build, &only.source),
+        // Where no tool can make a relocatable cubin, PTX links just as well.
         [only]
             if only.source.is(&[Format::Ptx])
                 && relocatable
                 && build.build.request.format.is_none()
-                && !assembler(build)?.1.links_in_steps =>
+                && part_assembler(build, &only.source).is_none() =>
         {
             unlinked(build, &only.source)
         }

@@ -2,8 +2,9 @@
 
 use super::{Build, Request};
 use crate::exec::{Executor, Registered};
+use crate::format::ptx;
 use crate::toolchain::Tool;
-use crate::{Error, Job, Output, Report, Result, Route, Task};
+use crate::{Error, Job, Output, Report, Result, Route, Source, Task};
 
 pub fn check_request(executor: &Executor, request: &Request) -> Result<()> {
     let options = &request.options;
@@ -61,6 +62,17 @@ pub fn may_use(build: &Build, backend: &Registered) -> bool {
         || build.executor.toolchain.path(Tool::NvJitLink).is_err()
 }
 
+/// A process costs about 10 ms. For simple PTX, nvJitLink makes the same code without one.
+fn is_worth_starting(build: &Build, backend: &Registered, job: &Job) -> bool {
+    let is_simple = |input: &Source| {
+        !ptx::has_calls(input.bytes()) && !ptx::has_placed_variables(input.bytes())
+    };
+    backend.name() != "ptxas"
+        || !matches!(job.task, Task::Link { relocatable: false, .. })
+        || !job.inputs.iter().all(is_simple)
+        || build.executor.toolchain.path(Tool::NvJitLink).is_err()
+}
+
 /// The back ends to try for a job, in order.
 pub fn candidates<'a>(build: &'a Build, job: &Job) -> Result<Vec<&'a Registered>> {
     let mut accepting = build.executor.accepting(job);
@@ -75,7 +87,7 @@ pub fn candidates<'a>(build: &'a Build, job: &Job) -> Result<Vec<&'a Registered>
         .collect();
     accepting.retain(|backend| {
         if demanded.is_empty() {
-            may_use(build, backend)
+            may_use(build, backend) && is_worth_starting(build, backend, job)
         } else {
             is_demanded(&build.request, backend)
         }

@@ -103,6 +103,8 @@ impl Toolchain {
                 self.locations.rocm_root.is_some(),
             ),
         };
+        // ptxas is optional, and another toolkit's would do more harm than none.
+        let roots = &roots[..if tool == Tool::Ptxas { roots.len().min(1) } else { roots.len() }];
         let mut folders: Vec<PathBuf> = roots.iter().flat_map(|root| tool.folders(root)).collect();
         if tool == Tool::Lld {
             // ROCm does not always bring a linker, so a named root does not end this search.
@@ -115,7 +117,7 @@ impl Toolchain {
             .find_map(|folder| tool.find_in(folder))
             .or_else(|| loader_names.iter().find_map(|name| library::ask_loader(name)));
         found.ok_or_else(|| {
-            let places = if tool == Tool::Lld { &folders } else { &roots };
+            let places = if tool == Tool::Lld { &folders } else { roots };
             let loader =
                 loader_names.iter().map(|name| format!("{name}, through the system's loader"));
             missing(places.iter().map(|place| place.display().to_string()).chain(loader).collect())

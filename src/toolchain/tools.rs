@@ -14,6 +14,8 @@ pub enum Tool {
     Nvvm,
     /// `libdevice.10.bc`.
     Libdevice,
+    /// The `ptxas` executable. Without it nvJitLink assembles, and some kernels run slower.
+    Ptxas,
     /// The nvJitLink library.
     NvJitLink,
     /// The nvFatbin library.
@@ -49,9 +51,10 @@ const LIBRARY_FOLDERS: [&str; 7] =
 
 impl Tool {
     /// Every tool.
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::Nvvm,
         Self::Libdevice,
+        Self::Ptxas,
         Self::NvJitLink,
         Self::NvFatbin,
         Self::Nvrtc,
@@ -95,6 +98,14 @@ impl Tool {
                 files: &["libdevice.10.bc"],
                 loader_names: &[],
                 remedy: "Install the CUDA toolkit, or `pip install nvidia-nvvm`. CUDA_HOME names where it is.",
+            },
+            Self::Ptxas => Spec {
+                name: "ptxas",
+                vendor: nvidia,
+                folders: &["bin", "cuda_nvcc/bin"],
+                files: &["ptxas", "ptxas.exe"],
+                loader_names: &[],
+                remedy: "Install the CUDA toolkit, or `pip install nvidia-cuda-nvcc`. Without it nvJitLink assembles, and kernels that divide run slower.",
             },
             Self::NvJitLink => Spec {
                 name: "nvJitLink",

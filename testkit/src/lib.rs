@@ -11,6 +11,7 @@ pub mod inputs;
 pub mod launch;
 pub mod oracle;
 pub mod random;
+pub mod samples;
 pub mod tools;
 pub mod workloads;
 

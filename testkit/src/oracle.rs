@@ -1,7 +1,7 @@
 //! What the vendors' own tools say about our output.
 
 use crate::tools::{cuda_program, llvm_program, run_text};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 
 /// Runs `command` with `bytes` as a file in its last argument, and returns what it prints.
@@ -35,9 +35,26 @@ pub fn ir_kernels(bitcode: &[u8]) -> BTreeSet<String> {
 /// A cubin's instructions, one a line, without NOPs.
 #[track_caller]
 pub fn sass(cubin: &[u8]) -> Vec<String> {
-    on_file(cuda_program("nvdisasm").arg("-c"), cubin)
+    instructions(&on_file(cuda_program("nvdisasm").arg("-c"), cubin))
+}
+
+/// Like [`sass`], for each function but the assembler's own helpers.
+#[track_caller]
+pub fn sass_by_kernel(cubin: &[u8]) -> BTreeMap<String, Vec<String>> {
+    let listing = on_file(cuda_program("cuobjdump").arg("-sass"), cubin);
+    let functions = listing.split("Function : ").skip(1).filter_map(|part| part.split_once('\n'));
+    functions
+        .filter(|(name, _)| !name.starts_with("__cuda"))
+        .map(|(name, body)| (name.to_owned(), instructions(body)))
+        .collect()
+}
+
+fn instructions(listing: &str) -> Vec<String> {
+    listing
         .lines()
-        .filter_map(|line| Some(line.trim().strip_prefix("/*")?.split_once("*/")?.1.trim()))
+        .filter_map(|line| {
+            Some(line.trim().strip_prefix("/*")?.split_once("*/")?.1.split("/*").next()?.trim())
+        })
         .filter(|instruction| instruction.ends_with(';') && !instruction.starts_with("NOP"))
         .map(str::to_owned)
         .collect()

@@ -14,7 +14,7 @@ fn random_kernels_agree() {
         // Plain random bytes seldom hold zeros, infinities or the ends of a range.
         let mut bytes = fastrand::Rng::with_seed(seed);
         let data = (0..THREADS * INPUT_BYTES).map(|index| {
-            if index / INPUT_BYTES % 2 == 0 {
+            if (index / INPUT_BYTES).is_multiple_of(2) {
                 bytes.u8(..)
             } else {
                 [0, 0, 0xff, 0x7f, 0x80, 0x3f][bytes.usize(..6)]

@@ -53,8 +53,7 @@ fn the_mandelbrot_picture_is_the_cpus_through_both_linkers() {
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn the_array_compiler_computes() {
-    let bundle = tempfile::NamedTempFile::new().unwrap();
-    let said = run_text(example("array_language").arg("(a * a + b) / 4 - 1").arg(bundle.path()));
+    let said = run_text(example("array_language").arg("(a * a + b) / 4 - 1"));
     assert!(said.contains("[-1.0, -0.25, 1.0, 2.75, 5.0]"), "{said}");
 }
 

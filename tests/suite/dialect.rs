@@ -33,6 +33,16 @@ fn random_kernels_stay_within_the_specification() {
 }
 
 #[test]
+fn libnvvm_compiles_every_random_kernel_of_the_gpu_tests() {
+    let programs: Vec<_> = (0..200)
+        .map(|seed| program(random::kernel(seed).0, "compute_90").backend("nvvm"))
+        .collect();
+    for (seed, result) in gpujit::Program::compile_all(&programs).into_iter().enumerate() {
+        result.unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+    }
+}
+
+#[test]
 fn every_kind_of_atomic_is_kept() {
     for text in on_every_libnvvm(file(tools::input("atomics.ll")), &TARGETS) {
         for instruction in [

@@ -17,8 +17,15 @@ fn linker() -> Linker {
 }
 
 #[test]
-fn every_kind_of_nvccs_output_links() {
+fn machine_code_calls_into_lto_ir_where_the_linker_allows() {
     let part = compile(&program(CALLER, "sm_90").relocatable());
+    let linker = linker().add(part).add(library(&["-ltoir", "-dlto"], "ltoir"));
+    refusal(linker.link(), &["triple", "link-time optimization too"]);
+    assert!(linker.engine(&TOOLKITS[2].1).link().unwrap().kernel("call.er").is_ok());
+}
+
+#[test]
+fn every_kind_of_nvccs_output_links() {
     let kinds: [(&[&str], &str, Format); 6] = [
         (&["-rdc=true", "-ptx"], "ptx", Format::Ptx),
         (&["-rdc=true", "-cubin"], "cubin", Format::Cubin),
@@ -30,6 +37,7 @@ fn every_kind_of_nvccs_output_links() {
     for (flags, extension, format) in kinds {
         let library = library(flags, extension);
         assert_eq!(library.format(), Some(format));
+        let part = compile(&program(CALLER, "sm_90").relocatable().lto(format == Format::LtoIr));
         let module = linker()
             .add(&part)
             .add(library)

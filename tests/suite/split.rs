@@ -1,11 +1,12 @@
 //! Splitting changes nothing but the time.
 
 use crate::common::*;
-use gpujit::DebugInfo;
+use gpujit::{DebugInfo, Linker, Tool};
 use gpujit_testkit::candle::Flavor;
 use gpujit_testkit::inputs::{cuda_ir, hip_ir};
-use gpujit_testkit::oracle::{cubin_kernels, on_file, readelf};
+use gpujit_testkit::oracle::{cubin_kernels, on_file, readelf, sass_by_kernel};
 use gpujit_testkit::tools::cuda_program;
+use std::collections::BTreeMap;
 
 #[test]
 fn the_output_is_the_same_on_any_number_of_threads() {
@@ -80,4 +81,61 @@ fn a_large_constant_is_not_copied_into_every_piece() {
         + &many_kernels(24, None).replace("%x0 = load i32, ptr %p", "%i = load i64, ptr %p\n%at = getelementptr i8, ptr addrspace(4) @table, i64 %i\n%x0 = load i32, ptr addrspace(4) %at");
     let (module, stages) = stages_run(|| compile(&program(ir, "sm_90")));
     assert!(count(&stages, "compile") > 3 && module.kernels().len() == 24);
+}
+
+#[test]
+fn constant_variables_are_read_where_they_are() {
+    let reader = "@offset = external addrspace(4) global i32\ndefine ptx_kernel void @z_count(ptr %p) { %x = load i32, ptr addrspace(4) @offset  store i32 %x, ptr %p  ret void }";
+    let owner = "@first = addrspace(4) global i32 1\n@offset = addrspace(4) global i32 5\n";
+    for (version, engine) in TOOLKITS.iter() {
+        let part = |ir| compile(&program(ir, "sm_90").engine(engine).relocatable());
+        let linked =
+            Linker::new().engine(engine).add(part(reader)).add(part(owner)).link().unwrap();
+        let split =
+            compile(&program(file(cuda_ir("sharing", Flavor::FrontEnd)), "sm_90").engine(engine));
+        for cubin in [linked, split].map(|module| module.to_bytes().unwrap()) {
+            let symbols = readelf("--syms", &cubin);
+            let row = symbols.lines().find(|line| line.ends_with(" offset")).unwrap();
+            let address = u64::from_str_radix(row.split_whitespace().nth(1).unwrap(), 16).unwrap();
+            let code = sass_by_kernel(&cubin)["z_count"].join("\n").replace("[RZ]", "[0x0]");
+            assert!(
+                code.contains(&format!("c[0x3][{address:#x}]")),
+                "CUDA {version}: not at {address:#x}:\n{code}"
+            );
+        }
+    }
+}
+
+/// `reduce` has static shared memory and divisions, and `sort` has dynamic shared memory.
+#[test]
+fn each_kernel_has_the_code_that_the_vendor_gives_its_piece() {
+    let on = |version| builder().cuda_root(gpujit_testkit::tools::cuda(version)).cache(false);
+    let toolkits = [
+        ("12.9", on("12.9")),
+        ("13.0", on("13.0")),
+        ("13.0 without ptxas", on("13.0").tool(Tool::Ptxas, "absent")),
+    ];
+    for (name, (version, settings)) in ["reduce", "sort"]
+        .into_iter()
+        .flat_map(|name| toolkits.iter().map(move |toolkit| (name, toolkit)))
+    {
+        let engine = &settings.clone().build();
+        let temps = tempfile::tempdir().unwrap();
+        let keeping = settings.clone().save_temps(temps.path()).build();
+        let ours = sass_by_kernel(&bytes(
+            &program(file(cuda_ir(name, Flavor::FrontEnd)), "sm_90").engine(&keeping),
+        ));
+        let mut expected = BTreeMap::new();
+        for path in std::fs::read_dir(&temps).unwrap().map(|item| item.unwrap().path()) {
+            if path.extension().is_some_and(|extension| extension == "ptx") {
+                // One PTX file goes through ptxas or nvJitLink in one step.
+                expected
+                    .extend(sass_by_kernel(&bytes(&program(file(path), "sm_90").engine(engine))));
+            }
+        }
+        assert!(ours.len() >= 14);
+        ours.iter().for_each(|(kernel, code)| {
+            assert!(*code == expected[kernel], "{kernel} on CUDA {version}")
+        });
+    }
 }

@@ -51,6 +51,7 @@ const WHEELS: &[(&str, &[&str])] = &[
     (
         "13.5",
         &[
+            // Without ptxas, so that the tests cover nvJitLink in its place.
             "nvidia-nvvm==13.5.79",
             "nvidia-nvjitlink==13.5.79",
             "nvidia-cuda-nvrtc==13.5.79",

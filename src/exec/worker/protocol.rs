@@ -46,3 +46,31 @@ pub fn receive<T: DeserializeOwned>(stream: &mut impl Read) -> io::Result<T> {
     }
     postcard::from_bytes(&body).map_err(io::Error::other)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Source, Task};
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+    use proptest::test_runner::RngSeed;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_request_arrives_whole_or_not_at_all(backend: usize, name: String, bytes: Vec<u8>, place: Index, noise: u8) {
+            let mut job = Job::new(Task::Verify, vec![Source::new(name, bytes)]);
+            job.target = "gfx90a:xnack-".parse().ok();
+            let mut frame = encode(&(backend, job)).unwrap();
+            let read = |mut stream: &[u8]| receive::<Request>(&mut stream).map(|request| encode(&request).unwrap());
+            prop_assert_eq!(&read(&frame).unwrap(), &frame);
+            let place = place.index(frame.len());
+            prop_assert!(read(&frame[..place]).is_err());
+            frame[place] = noise;
+            if let Ok(understood) = read(&frame) {
+                prop_assert_eq!(&read(&understood).unwrap(), &understood);
+            }
+        }
+    }
+}

@@ -8,7 +8,7 @@ use llvm_sys::prelude::*;
 use std::cell::RefCell;
 use std::ffi::c_void;
 
-const MAJOR_VERSION: u32 = 22;
+pub(super) const MAJOR_VERSION: u32 = 22;
 
 pub struct Context {
     pub(super) raw: LLVMContextRef,
@@ -66,6 +66,13 @@ impl Context {
 
     pub(super) fn failure(&self, what: &str) -> Error {
         self.check(what).err().unwrap_or_else(|| Error::input(what))
+    }
+
+    pub fn without_warnings<T>(&self, work: impl FnOnce() -> T) -> T {
+        let earlier = self.take_warnings();
+        let result = work();
+        self.messages.borrow_mut().warnings = earlier;
+        result
     }
 
     pub fn take_warnings(&self) -> String {

@@ -14,8 +14,10 @@ const STACK_BYTES: usize = 256 << 20;
 
 static FATAL_ERRORS: AtomicUsize = AtomicUsize::new(0);
 
+type Reporter = Box<dyn FnOnce(String)>;
+
 thread_local! {
-    static REPORT: RefCell<Option<Box<dyn FnOnce(String)>>> = const { RefCell::new(None) };
+    static REPORT: RefCell<Option<Reporter>> = const { RefCell::new(None) };
 }
 
 /// Runs `work` in a new context, on a thread of its own.

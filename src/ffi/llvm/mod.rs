@@ -108,8 +108,8 @@ fn sized<L: Default + TryInto<usize>>(get: impl FnOnce(&mut L) -> *const c_char)
     let mut length = L::default();
     let start = get(&mut length);
     match length.try_into() {
-        // SAFETY: LLVM gave this pointer with this length, and nothing has run since.
         Ok(length) if !start.is_null() => {
+            // SAFETY: LLVM gave this pointer with this length, and nothing has run since.
             unsafe { std::slice::from_raw_parts(start.cast(), length) }.to_vec()
         }
         _ => Vec::new(),

@@ -1,5 +1,6 @@
 //! Modules: reading, writing, linking and their tables of symbols.
 
+use super::context::MAJOR_VERSION;
 use super::{
     Context, Function, Global, Linkage, Metadata, Type, Value, Variable, array, sized, sized_text,
     take_message,
@@ -79,7 +80,7 @@ impl Context {
         )) != 0;
         llvm!(LLVMDisposeMemoryBuffer(buffer));
         if failed {
-            return Err(Error::input("the IR cannot be read").with_log(take_message(message)));
+            return Err(unreadable(take_message(message)));
         }
         Ok(Module { raw, context: self })
     }
@@ -102,6 +103,18 @@ impl Context {
         }
         Ok(Module { raw, context: self })
     }
+}
+
+/// The bitcode reader ends its message with the release that wrote the file.
+fn unreadable(log: String) -> Error {
+    let producer = log
+        .split_once("(Producer: 'LLVM")
+        .and_then(|(_, rest)| rest.split('.').next()?.parse::<u32>().ok());
+    match producer.filter(|major| *major > MAJOR_VERSION) {
+        Some(major) => Error::unsupported(format!("this bitcode comes from LLVM {major}, and uses something that gpujit's LLVM {MAJOR_VERSION} does not know")),
+        None => Error::input("the IR cannot be read"),
+    }
+    .with_log(log)
 }
 
 impl<'c> Module<'c> {

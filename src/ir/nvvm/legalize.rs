@@ -58,6 +58,9 @@ fn judge<'c>(
     use Opcode::*;
     let builder = || module.build_before(instruction);
     let is_bfloat = |value: Value<'c>| value.ty().scalar().shape() == Shape::BFloat;
+    let is_half_pair = |value: Value<'c>| {
+        value.ty().scalar().shape() == Shape::Half && value.ty().bits() == Some(32)
+    };
     let borrow_if = |condition| if condition { Verdict::Borrow } else { Verdict::Keep };
     Ok(match instruction.op() {
         // libNVVM drops an atomic load without a word.
@@ -74,6 +77,15 @@ fn judge<'c>(
         }
         Op::Call(call) => intrinsics::judge(module, call, options)?,
         Op::Freeze(value) => Verdict::Replace(Some(registers::freeze(&builder(), value)?)),
+        // libNVVM cannot cast between `<2 x half>` and `float`, and joins two casts into that one.
+        Op::Cast(LLVMBitCast, value)
+            if is_half_pair(value) || is_half_pair(instruction.value()) =>
+        {
+            let builder = builder();
+            let bits =
+                registers::freeze(&builder, builder.reinterpret(value, module.context.int(32)))?;
+            Verdict::Replace(Some(builder.reinterpret(bits, instruction.value().ty())))
+        }
         // `bfloat` is written as `i16`, which does for all but arithmetic.
         Op::Cast(LLVMBitCast, _) => Verdict::Keep,
         Op::Cast(_, value) | Op::FNeg(value) | Op::FCmp(_, value, _) => {

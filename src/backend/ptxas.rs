@@ -1,0 +1,128 @@
+//! ptxas: assembles one PTX module, as nvcc does.
+//!
+//! nvJitLink assembles everything as separate compilation. That turns divisions and square roots
+//! into calls under the full ABI, which costs registers and run time. ptxas sees a whole program.
+
+use super::nvjitlink::{SPREAD_PTX_BYTES, SPREAD_THREADS};
+use super::{Backend, blame_target, not_its_job};
+use crate::format::ptx::{self, Reach};
+use crate::toolchain::{Tool, Toolchain};
+use crate::{About, DebugInfo, Error, Format, Job, Output, Result, Task, Vendor};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+
+const INPUT: &str = "input.ptx";
+const OUTPUT: &str = "output.cubin";
+
+pub struct Ptxas(pub Arc<Toolchain>);
+
+impl Backend for Ptxas {
+    fn name(&self) -> &str {
+        "ptxas"
+    }
+
+    fn accepts(&self, job: &Job) -> bool {
+        let task = match (&job.task, &job.inputs[..]) {
+            (Task::Describe, _) => true,
+            (Task::Link { to: Format::Cubin, relocatable, lto: false }, [only]) => {
+                // In a whole program, ptxas defines an undefined variable instead of failing.
+                only.is(&[Format::Ptx])
+                    && (*relocatable || ptx::reach(only.bytes()) != Reach::Imports)
+            }
+            _ => false,
+        };
+        task && job.is_for(Vendor::Nvidia)
+    }
+
+    fn fingerprint(&self) -> String {
+        self.0.fingerprint(&[Tool::Ptxas])
+    }
+
+    fn run(&self, job: &Job) -> Result<Output> {
+        let ptxas = self.0.path(Tool::Ptxas)?;
+        match job.task {
+            Task::Describe => describe(&ptxas).map(Output::from),
+            Task::Link { relocatable, .. } => assemble(&ptxas, job, &options(job, relocatable)?)
+                .map_err(|error| {
+                    blame_target(error)
+                        .in_tool("ptxas", describe(&ptxas).unwrap_or_default().version)
+                }),
+            _ => Err(not_its_job(self, job)),
+        }
+    }
+}
+
+fn describe(ptxas: &Path) -> Result<About> {
+    let banner = Command::new(ptxas)
+        .arg("--version")
+        .output()
+        .map_err(|error| Error::io(ptxas, error))?
+        .stdout;
+    let banner = String::from_utf8_lossy(&banner);
+    let release = || {
+        let (major, minor) = banner.split_once("release ")?.1.split(',').next()?.split_once('.')?;
+        Some((major.parse().ok()?, minor.parse().ok()?))
+    };
+    let (major, minor) =
+        release().ok_or_else(|| Error::io(ptxas, "it does not say its version"))?;
+    Ok(About {
+        ptx_version: Some(ptx::version_of_cuda(major, minor)),
+        links_in_steps: true,
+        ..About::version(format!("{major}.{minor}"))
+    })
+}
+
+fn options(job: &Job, relocatable: bool) -> Result<Vec<String>> {
+    let sm = job.required_target()?.sm().ok_or_else(|| Error::unsupported("ptxas is NVIDIA's"))?;
+    let (text, debug, level) =
+        (job.input()?.bytes(), job.options.debug, job.options.effective_opt_level());
+    // An extensible whole program can be linked, and has a whole program's code. But the places
+    // of its `.const` variables are fixed, and nothing outside can call into it.
+    let is_whole = || {
+        ptx::reach(text) == Reach::Closed && !ptx::has_constants(text) && debug != DebugInfo::Full
+    };
+    let switches = [
+        (true, format!("--gpu-name={}", sm.real())),
+        (
+            relocatable,
+            if relocatable && is_whole() { "--extensible-whole-program" } else { "--compile-only" }
+                .to_owned(),
+        ),
+        (level < 3, format!("-O{level}")),
+        (debug == DebugInfo::Lines, "--generate-line-info".to_owned()),
+        (debug == DebugInfo::Full, "--device-debug".to_owned()),
+        (
+            !relocatable && text.len() > SPREAD_PTX_BYTES,
+            format!("--split-compile={SPREAD_THREADS}"),
+        ),
+    ];
+    let switches = switches.into_iter().filter(|(on, _)| *on).map(|(_, switch)| switch);
+    let registers = job.options.max_registers.map(|count| format!("--maxrregcount={count}"));
+    Ok(switches.chain(registers).chain(job.options.flags_for("ptxas")).collect())
+}
+
+fn assemble(ptxas: &Path, job: &Job, options: &[String]) -> Result<Output> {
+    let input = job.input()?;
+    let folder = tempfile::tempdir().map_err(|error| Error::io(std::env::temp_dir(), error))?;
+    std::fs::write(folder.path().join(INPUT), input.bytes())
+        .map_err(|error| Error::io(folder.path(), error))?;
+    let mut command = Command::new(ptxas);
+    command.current_dir(&folder).args(options).args([INPUT, "-o", OUTPUT]).stdin(Stdio::null());
+    let result = command.output().map_err(|error| Error::io(ptxas, error))?;
+    let log = String::from_utf8_lossy(&[result.stdout, result.stderr].concat())
+        .replace(INPUT, input.name());
+    match result.status.code() {
+        Some(0) => Ok(Output::new(crate::files::read(&folder.path().join(OUTPUT))?, log)
+            .with_command(options)),
+        Some(_) if log.contains("Unknown option") => {
+            Err(Error::unsupported("an option was refused").with_log(log))
+        }
+        Some(_) => {
+            Err(Error::input("the PTX cannot be assembled").with_log(log).in_source(input.name()))
+        }
+        None => {
+            Err(Error::crash(format!("the assembler ended with {}", result.status)).with_log(log))
+        }
+    }
+}
