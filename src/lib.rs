@@ -110,3 +110,14 @@ pub use toolchain::Tool;
 
 /// The hash of this crate's source, from `build.rs`.
 const SOURCE_HASH: &str = env!("GPUJIT_SOURCE_HASH");
+
+/// The samples in the manual are tests too.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/architecture.md")]
+#[doc = include_str!("../docs/caching.md")]
+#[doc = include_str!("../docs/embedding.md")]
+#[doc = include_str!("../docs/safety.md")]
+#[doc = include_str!("../docs/specialization.md")]
+#[doc = include_str!("../docs/toolchains.md")]
+mod manual {}

@@ -20,6 +20,8 @@ pub struct Options {
     pub precise_sqrt: bool,
     /// Where a multiply and an add may fuse.
     pub contraction: Contraction,
+    /// Whether atomics in NVIDIA IR mean what they mean in CUDA C++.
+    pub cuda_atomics: bool,
     /// The most registers that a thread may use.
     pub max_registers: Option<u32>,
     /// Bounds for the kernels that state none.
@@ -78,6 +80,7 @@ impl Default for Options {
             precise_division: true,
             precise_sqrt: true,
             contraction: Contraction::AsWritten,
+            cuda_atomics: false,
             max_registers: None,
             launch_bounds: None,
             code_object_version: None,
@@ -140,7 +143,7 @@ macro_rules! shared_setters {
         }
 
         /// Insists on a back end for the steps that it can do: `"nvvm"` or `"llvm"` to compile
-        /// IR, `"nvjitlink"` or `"driver"` to link, or the name of your own.
+        /// IR, `"ptxas"` to assemble, `"nvjitlink"` or `"driver"` to link, or the name of your own.
         pub fn backend(mut self, name: impl Into<String>) -> Self {
             self.request.backends.push(name.into());
             self
@@ -185,6 +188,14 @@ macro_rules! shared_setters {
         /// Sets where a multiply and an add may fuse.
         pub fn contraction(mut self, contraction: $crate::Contraction) -> Self {
             self.request.options.contraction = contraction;
+            self
+        }
+
+        /// Makes the `seq_cst`, system-wide read-modify-write operations in NVIDIA IR relaxed and
+        /// device-wide. clang writes the former for `atomicAdd` and its kin, which in CUDA mean the
+        /// latter, and the fences can cost several times the kernel's time. Off by default.
+        pub fn cuda_atomics(mut self, on: bool) -> Self {
+            self.request.options.cuda_atomics = on;
             self
         }
 

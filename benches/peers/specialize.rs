@@ -13,7 +13,7 @@ use std::path::PathBuf;
 /// The least that NVRTC needs to read candle.
 const STAND_INS: [(&str, &str); 3] = [
     ("stdint.h", "typedef unsigned char uint8_t; typedef signed char int8_t; typedef short int16_t; typedef unsigned short uint16_t;
-      typedef int int32_t; typedef unsigned uint32_t; typedef long long int64_t; typedef unsigned long long uint64_t; typedef unsigned long uintptr_t;"),
+      typedef int int32_t; typedef unsigned uint32_t; typedef long long int64_t; typedef unsigned long long uint64_t; typedef unsigned long long uintptr_t;"),
     ("cmath", "#define INFINITY __int_as_float(0x7f800000)\n#define M_SQRT1_2 0.70710678118654752440\n#define M_2_SQRTPI 1.12837916709551257390"),
     ("math.h", "#include <cmath>"),
 ];

@@ -163,6 +163,9 @@ pub struct CodeArgs {
     /// Where a multiply and an add may fuse
     #[arg(long, default_value = "as-written")]
     pub fma: Fma,
+    /// Give clang's `atomicAdd` and its kin CUDA's meaning: relaxed and device-wide
+    #[arg(long)]
+    pub cuda_atomics: bool,
     /// Cap the registers of a thread
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub max_registers: Option<u32>,

@@ -184,6 +184,7 @@ fn with_code(program: Program, code: &CodeArgs, format: Option<Format>) -> Progr
         .debug_info(debug)
         .contraction(contraction)
         .lto(code.lto)
+        .cuda_atomics(code.cuda_atomics)
         .flush_to_zero(code.ftz)
         .precise_division(!code.fast_div)
         .precise_sqrt(!code.fast_sqrt)

@@ -3,12 +3,13 @@
 use crate::*;
 use gpujit_testkit::candle::{self, Flavor};
 use gpujit_testkit::gpu::{Staged, assert_close};
+use gpujit_testkit::launch::Launch;
 use gpujit_testkit::workloads;
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn every_route_agrees_with_nvcc() {
-    for launch in workloads::candle().into_iter().chain([workloads::atomic_sum()]) {
+    let agrees = |launch: Launch| {
         let ir = |flavor| program(file(candle::ir(launch.file, "sm_90", flavor)));
         let alone = |program: Program| program.kernel(&launch.kernel);
         let routes = [
@@ -28,5 +29,12 @@ fn every_route_agrees_with_nvcc() {
                 &expected,
             );
         }
-    }
+    };
+    // The files take long to compile, so each has a thread.
+    std::thread::scope(|scope| {
+        for name in candle::FILES {
+            let launches = workloads::candle().into_iter().chain([workloads::atomic_sum()]);
+            scope.spawn(move || launches.filter(|launch| launch.file == name).for_each(agrees));
+        }
+    });
 }

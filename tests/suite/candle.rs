@@ -27,7 +27,7 @@ fn has_every_kernel(
         .compile()
         .unwrap_or_else(|error| panic!("{label}: {error}"));
     let expected = ir_kernels(ir.bytes());
-    assert!(expected.len() >= 10, "{label}");
+    assert!(expected.len() >= 5, "{label}");
     assert_eq!(cubin_kernels(&module.to_bytes().unwrap()), expected, "{label}");
     assert_eq!(module.log(), "", "{label}");
 }

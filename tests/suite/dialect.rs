@@ -205,3 +205,11 @@ fn pointers_are_typed_exactly_where_libnvvm_wants_them() {
         assert_eq!((text.contains("i32*"), text.contains("ptr ")), (typed, !typed), "{text}");
     }
 }
+
+#[test]
+fn a_rotation_takes_its_amount_modulo_the_width() {
+    let ir = "define ptx_kernel void @k(ptr %p, i64 %x, i64 %n) { %r = call i64 @llvm.fshl.i64(i64 %x, i64 %x, i64 %n)  store i64 %r, ptr %p  ret void }";
+    on_every_libnvvm(ir, &["sm_90"])
+        .iter()
+        .for_each(|text| assert!(text.contains(", 63;"), "{text}"));
+}

@@ -171,3 +171,20 @@ fn wrong_options_are_refused() {
     refusal(program(STORE, "sm_999").compile(), &["sm_999"]);
     refusal(program(STORE, "hopper").compile(), &["`hopper` is not a target"]);
 }
+
+#[test]
+fn cuda_atomics_drop_only_the_strongest_ordering() {
+    let ir = "define ptx_kernel void @k(ptr addrspace(1) %p) {
+        atomicrmw fadd ptr addrspace(1) %p, float 1.0 seq_cst
+        cmpxchg ptr addrspace(1) %p, i32 0, i32 1 seq_cst seq_cst
+        atomicrmw or ptr addrspace(1) %p, i32 1 release
+        ret void }";
+    for (label, program) in everywhere(&program(ir, "sm_90")) {
+        assert!(ptx(&program).contains("fence.sc"), "{label}");
+        let relaxed = ptx(&program.cuda_atomics(true));
+        assert!(
+            !relaxed.contains("fence") && relaxed.contains("atom.release.sys"),
+            "{label}: {relaxed}"
+        );
+    }
+}

@@ -71,7 +71,7 @@ fn build(shell: &Shell) -> Result<Vec<(String, PathBuf)>> {
     Ok(executables)
 }
 
-/// What takes clang or rustc to make. The GPU machine's own nvcc makes the rest.
+/// What takes clang, rustc or a long time to make. The GPU machine's own nvcc makes the rest.
 fn generated_inputs() -> Vec<PathBuf> {
     eprintln!("Generating IR in {}", installed("generated").display());
     let flavors = [Flavor::FrontEnd, Flavor::Unoptimized, Flavor::Optimized];
@@ -87,6 +87,9 @@ fn generated_inputs() -> Vec<PathBuf> {
     let (kernel, rlibs) = inputs::rust_kernel();
     from_candle
         .chain(own.map(|(name, flavor)| inputs::cuda_ir(name, flavor)))
+        .chain(
+            candle::FILES.into_iter().filter(|name| *name != "mmvq_gguf").map(candle::nvcc_cubin),
+        )
         .chain([kernel])
         .chain(rlibs)
         .collect()

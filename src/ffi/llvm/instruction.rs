@@ -213,6 +213,20 @@ impl<'c> Instruction<'c> {
         Access { alignment, volatile, ordering, scope }
     }
 
+    /// Gives an `atomicrmw` or a `cmpxchg` monotonic ordering within the device.
+    pub fn relax_to_device(self) {
+        let (raw, ordering) = (self.raw(), Ordering::LLVMAtomicOrderingMonotonic);
+        match self.opcode() {
+            LLVMAtomicRMW => llvm!(LLVMSetOrdering(raw, ordering)),
+            LLVMAtomicCmpXchg => {
+                llvm!(LLVMSetCmpXchgFailureOrdering(raw, ordering));
+                llvm!(LLVMSetCmpXchgSuccessOrdering(raw, ordering));
+            }
+            _ => return,
+        }
+        llvm!(LLVMSetAtomicSyncScopeID(raw, Scope::Device.id(LLVMGetValueContext(raw))));
+    }
+
     /// Only for atomic instructions.
     fn scope(self) -> Scope {
         let named = |scope: &Scope| {

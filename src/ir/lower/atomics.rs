@@ -8,6 +8,18 @@ use crate::ir::{SHARED_SPACE, instructions};
 use crate::target::Sm;
 use crate::{Error, Result};
 
+/// See [`Program::cuda_atomics`](crate::Program::cuda_atomics).
+pub fn relax_as_cuda(module: &Module<'_>) {
+    for instruction in instructions(module) {
+        if let Op::Rmw { access, .. } | Op::CmpXchg { access, .. } = instruction.op()
+            && (access.ordering, access.scope)
+                == (Ordering::LLVMAtomicOrderingSequentiallyConsistent, Scope::System)
+        {
+            instruction.relax_to_device();
+        }
+    }
+}
+
 pub fn keep_ordering(module: &Module<'_>, sm: Sm) -> Result<()> {
     for instruction in instructions(module)
         .into_iter()

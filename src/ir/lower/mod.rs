@@ -19,6 +19,9 @@ pub fn for_target(module: &mut Module<'_>, target: &Target, options: &Options) -
     match &target.0 {
         Gpu::Nvidia(sm) => {
             nvptx::lower(module, *sm, options)?;
+            if options.cuda_atomics {
+                atomics::relax_as_cuda(module);
+            }
             atomics::keep_ordering(module, *sm)?;
         }
         Gpu::Amd(gfx) => {

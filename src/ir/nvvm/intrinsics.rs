@@ -129,11 +129,9 @@ fn generic<'c>(
         (["trap"] | ["memcpy" | "memmove", _, _, _] | ["memset", _, _], ..)
         | (["sqrt" | "fma" | "fmuladd", _], _, Shape::Float | Shape::Double)
         | (["fma", _], _, Shape::Half)
-        | (
-            ["ctpop" | "ctlz" | "cttz" | "bitreverse" | "bswap" | "fshl" | "fshr", _],
-            _,
-            Shape::Int(16 | 32 | 64),
-        )
+        | (["ctpop" | "ctlz" | "cttz" | "bitreverse" | "bswap", _], _, Shape::Int(16 | 32 | 64))
+        // At 64 bits, libNVVM rotates by the whole amount and not by its remainder.
+        | (["fshl" | "fshr", _], _, Shape::Int(32))
         | ([_, "with", "overflow", "i16" | "i32" | "i64"], ..) => Ok(Verdict::Keep),
         (["smax", _], [left, right], _) => replace(choose(Predicate::LLVMIntSGT, *left, *right)),
         (["smin", _], [left, right], _) => replace(choose(Predicate::LLVMIntSLT, *left, *right)),
@@ -148,6 +146,17 @@ fn generic<'c>(
             choose(Predicate::LLVMIntUGT, *left, *right),
             *right,
         )),
+        // ptxas gets `0 - x` of 16 bits wrong where a signed comparison follows, as in LLVM's own form.
+        ([base @ ("sadd" | "ssub"), "sat", _], _, Shape::Int(bits @ ..32)) => {
+            let (opcode, wide) = (if *base == "sadd" { Opcode::LLVMAdd } else { Opcode::LLVMSub }, builder.context.int(32));
+            let [least, most] = [-1 << (bits - 1), (1 << (bits - 1)) - 1].map(|end: i64| builder.context.constant(32, end as u64));
+            replace(lanewise(builder, call.ty(), &arguments, |lane| {
+                let [left, right] = [lane[0], lane[1]].map(|value| builder.cast(Opcode::LLVMSExt, value, wide));
+                let exact = builder.binary(opcode, left, right);
+                let clamped = choose(Predicate::LLVMIntSLT, choose(Predicate::LLVMIntSGT, exact, least), most);
+                Ok(builder.convert(clamped, call.ty().scalar()))
+            })?)
+        }
         ([base @ ("floor" | "ceil" | "trunc" | "fabs"), _], ..) => real(base),
         // NVVM's `round` is to the nearest even.
         (["rint" | "nearbyint" | "roundeven", _], ..) => real("round"),
