@@ -55,6 +55,24 @@ impl Module {
         Self::read(&Source::file(&path)?, vec![path.as_ref().to_owned()])
     }
 
+    /// Like [`Module::open`], but it maps the file, and so reads only the parts that are used.
+    ///
+    /// # Safety
+    ///
+    /// The file must not change while the module or one of its images lives.
+    #[allow(unsafe_code)]
+    pub unsafe fn map(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        if !path.is_file() {
+            return Self::open(path);
+        }
+        // SAFETY: the caller's promise is the one that a map asks for.
+        let mapped =
+            std::fs::File::open(path).and_then(|file| unsafe { memmap2::Mmap::map(&file) });
+        let bytes = bytes::Bytes::from_owner(mapped.map_err(|error| Error::io(path, error))?);
+        Self::read(&Source::detected(path.display().to_string(), bytes), vec![path.to_owned()])
+    }
+
     fn read(source: &Source, dependencies: Vec<PathBuf>) -> Result<Self> {
         let (format, bytes) = (source.usable_format()?, source.shared_bytes());
         let read = || {

@@ -6,7 +6,7 @@ use gpujit::{Engine, Source};
 use gpujit_testkit::candle::{self, Flavor};
 use gpujit_testkit::median;
 use inkwell::context::Context;
-use inkwell::memory_buffer::MemoryBuffer;
+use inkwell::module::Module;
 use std::hint::black_box;
 use std::path::Path;
 
@@ -28,12 +28,7 @@ pub fn child(folder: &Path, path: &Path) {
 /// The module with one more instruction in one kernel.
 fn edited(source: &Source, kernel: &str) -> Source {
     let context = Context::create();
-    let module = context
-        .create_module_from_ir(MemoryBuffer::create_from_memory_range_copy(
-            &[source.bytes(), &[0]].concat(),
-            "edited",
-        ))
-        .unwrap();
+    let module = Module::parse_bitcode_from_path(source.name(), &context).unwrap();
     let (builder, signature) = (context.create_builder(), context.void_type().fn_type(&[], false));
     builder.position_before(
         &module
@@ -47,10 +42,9 @@ fn edited(source: &Source, kernel: &str) -> Source {
     builder
         .build_call(module.add_function("llvm.nvvm.membar.cta", signature, None), &[], "")
         .unwrap();
-    Source::new(
-        source.name(),
-        module.write_bitcode_to_memory().as_slice().strip_suffix(&[0]).unwrap(),
-    )
+    let file = tempfile::NamedTempFile::new().unwrap();
+    assert!(module.write_bitcode_to_path(file.path()));
+    Source::new(source.name(), std::fs::read(file).unwrap())
 }
 
 pub fn run() {

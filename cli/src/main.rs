@@ -51,10 +51,10 @@ fn run(command: Command) -> Outcome {
         Command::Compile(arguments) => compile::compile(&arguments),
         Command::Link(arguments) => compile::link(&arguments),
         Command::Verify(arguments) => compile::verify(&arguments),
-        Command::Inspect { file, json } => inspect::run(&Module::open(file)?, json),
+        Command::Inspect { file, json } => inspect::run(&open(&file)?, json),
         Command::Extract { file, target, output } => {
             compile::refuse_overwrite(std::slice::from_ref(&file), &output)?;
-            Ok(Module::open(file)?.image_for(target)?.save(output)?)
+            Ok(open(&file)?.image_for(target)?.save(output)?)
         }
         Command::Replay { reproducer, engine: settings } => {
             note(&engine(&settings).cache(false).build().replay(reproducer)?.log);
@@ -89,6 +89,13 @@ fn engine(settings: &EngineArgs) -> EngineBuilder {
         builder = builder.save_temps(folder);
     }
     builder
+}
+
+/// A bundle can be hundreds of megabytes, of which little is needed.
+#[allow(unsafe_code)]
+fn open(file: &std::path::Path) -> gpujit::Result<Module> {
+    // SAFETY: as with any linker, the user leaves an input alone while the command runs.
+    unsafe { Module::map(file) }
 }
 
 fn print(bytes: &[u8]) -> Outcome {

@@ -9,6 +9,9 @@ use tempfile::TempDir;
 
 pub const GPUJIT: &str = env!("CARGO_BIN_EXE_gpujit");
 
+/// Set in a copy of this program that runs one test.
+pub const ALONE: &str = "GPUJIT_TEST_ALONE";
+
 /// A folder to run the command in, with a cache and a temporary folder of its own.
 pub struct Sandbox(TempDir);
 
@@ -125,6 +128,6 @@ pub fn read_text(path: impl AsRef<Path>) -> String {
 /// This test program, running one of its tests in a process of its own.
 pub fn this_test(name: &str) -> Command {
     let mut test = Command::new(std::env::current_exe().unwrap());
-    test.args([name, "--exact", "--include-ignored", "--nocapture"]);
+    test.args([name, "--exact", "--include-ignored", "--nocapture"]).env(ALONE, "1");
     test
 }

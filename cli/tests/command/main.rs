@@ -4,6 +4,7 @@ mod cache;
 mod common;
 mod compile;
 mod damage;
+mod host;
 mod ptxgen;
 mod stress;
 mod workers;

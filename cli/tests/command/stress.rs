@@ -6,8 +6,6 @@ use gpujit_testkit::samples::{AMD_STORE, STORE, many_kernels};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-const ALONE: &str = "GPUJIT_TEST_ALONE";
-
 fn programs() -> Vec<Program> {
     let program = |source: Source, target| Program::new().add_module(source).target(target);
     let with_value = |value: usize| {
@@ -34,7 +32,7 @@ fn resources() -> (usize, usize) {
 fn stress(name: &str, compiles: usize) {
     // Other tests in this process would blur the count of its files and memory.
     if std::env::var_os(ALONE).is_none() {
-        return assert!(this_test(name).env(ALONE, "1").status().unwrap().success());
+        return assert!(this_test(name).status().unwrap().success());
     }
     let sandbox = Sandbox::new();
     let engine = sandbox.engine().threads(4).build();

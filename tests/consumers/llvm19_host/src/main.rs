@@ -28,11 +28,21 @@ fn bitcode(convention: &str) -> Vec<u8> {
     let (mut module, mut message) = (null_mut(), null_mut());
     // SAFETY: each pointer is live for its call, and nothing is freed.
     unsafe {
-        let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(text.as_ptr().cast(), text.len(), c"k".as_ptr());
-        let failed = llvm_sys::ir_reader::LLVMParseIRInContext(LLVMContextCreate(), buffer, &mut module, &mut message);
+        let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(
+            text.as_ptr().cast(),
+            text.len(),
+            c"k".as_ptr(),
+        );
+        let failed = llvm_sys::ir_reader::LLVMParseIRInContext(
+            LLVMContextCreate(),
+            buffer,
+            &mut module,
+            &mut message,
+        );
         assert!(failed == 0, "{:?}", CStr::from_ptr(message));
         let written = llvm_sys::bit_writer::LLVMWriteBitcodeToMemoryBuffer(module);
-        std::slice::from_raw_parts(LLVMGetBufferStart(written).cast(), LLVMGetBufferSize(written)).to_vec()
+        std::slice::from_raw_parts(LLVMGetBufferStart(written).cast(), LLVMGetBufferSize(written))
+            .to_vec()
     }
 }
 
