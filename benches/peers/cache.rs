@@ -107,11 +107,10 @@ pub fn run() {
         );
         ratios.iter_mut().zip(times).for_each(|(ratios, time)| ratios.push(whole / time));
     }
-    println!("\nGeometric means: {:.1?}\n", ratios.map(|ratios| geometric_mean(&ratios)));
-    memory_hits();
+    println!("\nGeometric means: {:.1?}", ratios.map(|ratios| geometric_mean(&ratios)));
 }
 
-fn memory_hits() {
+pub fn memory_hits() {
     const HITS: u32 = 1_000_000;
     let jit = program(&cold().build(), candle_ir("unary")).jit().unwrap();
     let names = &jit.kernel_names()[..cores()];

@@ -16,11 +16,12 @@ mod workers;
 use std::process::ExitCode;
 
 /// Each group, and whether it needs a GPU.
-const GROUPS: [(&str, fn(), bool); 12] = [
+const GROUPS: [(&str, fn(), bool); 13] = [
     ("ir", ir::through_libnvvm, false),
     ("ir-llvm", ir::through_llvm, false),
     ("scale", ir::scale, false),
     ("cache", cache::run, false),
+    ("jit", cache::memory_hits, false),
     ("cpp", cpp::run, false),
     ("nvcc", cpp::against_nvcc, false),
     ("amd", amd::run, false),

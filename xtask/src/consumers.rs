@@ -32,7 +32,7 @@ pub fn check(shell: &Shell) -> Result<()> {
         shell.write_file(format!("{name}/Cargo.toml"), manifest)?;
         shell
             .write_file(format!("{name}/src/main.rs"), snippet.context("the README's snippet")?)?;
-        run(shell, name, &[], "saxpy")?;
+        run(shell, name, &[], "answer")?;
     }
     for (folder, expected) in [
         ("tests/consumers/own_inkwell_and_cudarc", "from_inkwell"),

@@ -44,12 +44,9 @@ fn files_are_joined_with_libdevice_and_options_pass_through() {
 fn the_status_names_the_step_that_failed() {
     let sandbox = Sandbox::with("k.ll", TYPED);
     sandbox.write("invalid.ll", read_text(case("use_before_def.ll")));
-    sandbox.write(
-        "constraint.ll",
-        TYPED.replace("call float @helper(float %x)", "call float asm \"\", \"=q,f\"(float %x)"),
-    );
+    sandbox.write("sine.ll", TYPED.replace("@helper", "@llvm.sin.f32"));
     sandbox.expect("ptxgen absent.ll", 1, &["absent.ll"]);
-    sandbox.expect("ptxgen constraint.ll", 4, &["NVVM_ERROR_COMPILATION"]);
+    sandbox.expect("ptxgen sine.ll", 4, &["NVVM_ERROR_COMPILATION"]);
     sandbox.expect("ptxgen k.ll -no-such-option", 8, &["-no-such-option"]);
     sandbox.expect("ptxgen -g", 16, &["Usage"]);
     expect(

@@ -158,6 +158,14 @@ fn a_worker_built_from_other_source_is_refused() {
 }
 
 #[test]
+fn a_worker_that_is_killed_as_it_starts_is_a_crash() {
+    let sandbox = Sandbox::with("doomed", "#!/bin/sh\nkill -s KILL $$\n");
+    std::fs::set_permissions(sandbox.path("doomed"), PermissionsExt::from_mode(0o755)).unwrap();
+    let engine = sandbox.engine().worker_executable(sandbox.path("doomed")).build();
+    assert!(matches!(compile(&engine, STORE), Err(Error::Crash(_))));
+}
+
+#[test]
 fn a_limit_without_workers_is_refused() {
     let error = compile(&builder().timeout(Duration::from_secs(1)).build(), STORE).unwrap_err();
     assert!(error.to_string().contains("needs workers"), "{error}");

@@ -40,14 +40,18 @@ impl Worker {
             ),
         };
         let (greeted, greeting) = mpsc::channel();
-        let worker = Self::spawn(executable, setup, greeted)
+        let mut worker = Self::spawn(executable, setup, greeted)
             .map_err(|error| unusable(format!("It does not start: {error}")))?;
         match greeting.recv_timeout(GREETING_TIME) {
             Ok(text) if text == protocol::greeting().as_bytes() => Ok(worker),
             Ok(text) if text.starts_with(b"gpujit worker ") => {
                 Err(unusable("It is built from other source".to_owned()))
             }
-            _ => Err(unusable("It does not answer as a worker".to_owned())),
+            // A signal, such as the kernel's when memory is short, says nothing about the file.
+            _ => match worker.obituary() {
+                (crash, true) => Err(crash),
+                _ => Err(unusable("It does not answer as a worker".to_owned())),
+            },
         }
     }
 
@@ -125,7 +129,7 @@ impl Worker {
                         ..reply
                     });
                 }
-                Err(RecvTimeoutError::Disconnected) => return Err(self.obituary()),
+                Err(RecvTimeoutError::Disconnected) => return Err(self.obituary().0),
                 Err(RecvTimeoutError::Timeout) => cancel.check()?,
             }
             if let Some(limit) = limits.time.filter(|limit| start.elapsed() > *limit) {
@@ -140,16 +144,22 @@ impl Worker {
         }
     }
 
-    fn obituary(&mut self) -> Error {
+    /// How it ended, and whether that was by a signal that is not ours.
+    fn obituary(&mut self) -> (Error, bool) {
         // It may have closed its pipe a moment before it ends, or be alive and talking nonsense.
         let deadline = Instant::now() + Duration::from_secs(2);
         while self.is_alive() && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(1));
         }
+        let by_signal =
+            matches!(self.child.try_wait(), Ok(Some(status)) if status.code().is_none());
         self.kill();
         let status =
             self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
-        Error::crash(format!("the worker crashed ({status})")).with_log(self.take_stderr())
+        (
+            Error::crash(format!("the worker crashed ({status})")).with_log(self.take_stderr()),
+            by_signal,
+        )
     }
 
     fn take_stderr(&mut self) -> String {
