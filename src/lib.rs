@@ -112,7 +112,7 @@ pub use toolchain::Tool;
 const SOURCE_HASH: &str = env!("GPUJIT_SOURCE_HASH");
 
 /// The samples in the manual are tests too.
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "cuda", feature = "redis"))]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/architecture.md")]
 #[doc = include_str!("../docs/caching.md")]
