@@ -16,7 +16,7 @@ mod workers;
 use std::process::ExitCode;
 
 /// Each group, and whether it needs a GPU.
-const GROUPS: [(&str, fn(), bool); 13] = [
+const GROUPS: [(&str, fn(), bool); 14] = [
     ("ir", ir::through_libnvvm, false),
     ("ir-llvm", ir::through_llvm, false),
     ("scale", ir::scale, false),
@@ -26,6 +26,7 @@ const GROUPS: [(&str, fn(), bool); 13] = [
     ("nvcc", cpp::against_nvcc, false),
     ("amd", amd::run, false),
     ("workers", workers::run, false),
+    ("hiprtc", workers::hiprtc, false),
     ("command", command::run, false),
     ("python", cpp::against_cuda_core, true),
     ("kernels", kernels::run, true),

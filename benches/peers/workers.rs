@@ -20,7 +20,13 @@ pub fn run() {
         row(name, &[ours, theirs, theirs / ours]);
         ratios.push(theirs / ours);
     }
-    if let Ok(path) = threads.locate(Tool::Hiprtc) {
+    println!("\nGeometric mean over the candle files: {:.3}", geometric_mean(&ratios));
+}
+
+pub fn hiprtc() {
+    header(&["case", "workers ms", "hipRTC on threads ms", "speed-up"]);
+    let workers = cold().workers(true).build();
+    if let Ok(path) = workers.locate(Tool::Hiprtc) {
         let (hiprtc, hip) = (
             &Hiprtc::load(&path),
             Program::new()
@@ -40,5 +46,4 @@ pub fn run() {
         };
         versus("nine hipRTC targets", &|| time(|| hip.compile().unwrap()), &|| time(direct));
     }
-    println!("\nGeometric mean over the candle files: {:.3}", geometric_mean(&ratios));
 }

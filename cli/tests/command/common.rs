@@ -84,9 +84,14 @@ impl Sandbox {
             let line = std::fs::read_to_string(item.path().join("cmdline")).ok()?;
             (line.contains("--gpujit-worker") && line.contains(self.0.path().to_str()?))
                 .then_some(())?;
-            item.file_name().to_str()?.parse().ok()
+            Some((line, item.file_name().to_str()?.parse().ok()?))
         };
-        std::fs::read_dir("/proc").unwrap().flatten().filter_map(worker).collect()
+        // A child that a worker is starting has the same command line for a moment.
+        let mut found = std::collections::BTreeMap::new();
+        for (line, process) in std::fs::read_dir("/proc").unwrap().flatten().filter_map(worker) {
+            found.entry(line).or_insert(process);
+        }
+        found.into_values().collect()
     }
 }
 

@@ -44,9 +44,11 @@ fn files_are_joined_with_libdevice_and_options_pass_through() {
 fn the_status_names_the_step_that_failed() {
     let sandbox = Sandbox::with("k.ll", TYPED);
     sandbox.write("invalid.ll", read_text(case("use_before_def.ll")));
-    sandbox.write("sine.ll", TYPED.replace("@helper", "@llvm.sin.f32"));
+    // libNVVM's verifier passes this cast, and its back end cannot do it.
+    let cast = "%h = bitcast float %x to <2 x half>\n%s = fadd <2 x half> %h, %h\n%y = bitcast <2 x half> %s to float\n%z = fadd float %y, %y\nstore volatile float %z, float* %p";
+    sandbox.write("cast.ll", TYPED.replace("%y = call float @helper(float %x)", cast));
     sandbox.expect("ptxgen absent.ll", 1, &["absent.ll"]);
-    sandbox.expect("ptxgen sine.ll", 4, &["NVVM_ERROR_COMPILATION"]);
+    sandbox.expect("ptxgen cast.ll", 4, &["NVVM_ERROR_COMPILATION"]);
     sandbox.expect("ptxgen k.ll -no-such-option", 8, &["-no-such-option"]);
     sandbox.expect("ptxgen -g", 16, &["Usage"]);
     expect(
