@@ -49,7 +49,7 @@ fn the_status_names_the_step_that_failed() {
     sandbox.write("cast.ll", TYPED.replace("%y = call float @helper(float %x)", cast));
     sandbox.expect("ptxgen absent.ll", 1, &["absent.ll"]);
     sandbox.expect("ptxgen cast.ll", 4, &["NVVM_ERROR_COMPILATION"]);
-    sandbox.expect("ptxgen k.ll -no-such-option", 8, &["-no-such-option"]);
+    sandbox.expect("ptxgen k.ll -no-such-option", 64, &["-no-such-option"]);
     sandbox.expect("ptxgen -g", 16, &["Usage"]);
     expect(
         sandbox.command("ptxgen k.ll").env("CUDA_HOME", sandbox.path("tmp")).output().unwrap(),
