@@ -2,7 +2,8 @@
 
 use super::{borrow, intrinsics, registers};
 use crate::ffi::llvm::{
-    Access, Builder, Function, Instruction, Module, Op, Opcode, Ordering, RmwOp, Shape, Type, Value,
+    Access, Builder, Function, Instruction, Module, Op, Opcode, Ordering, Place, RmwOp, Shape,
+    Type, Value,
 };
 use crate::ir::{SHARED_SPACE, definitions, instructions, lanewise, machine};
 use crate::target::Sm;
@@ -36,10 +37,15 @@ pub fn module(
     }
     borrow::replace_all(module, &borrowed, sm, options)?;
     definitions(module).for_each(|function| keep_endless(module, function));
-    for kernel in definitions(module).filter(|function| function.is_kernel()) {
-        // libNVVM warns about `noinline` on a kernel, and `optnone` is not valid without it.
-        kernel.attributes().remove("noinline");
-        kernel.attributes().remove("optnone");
+    // The modern dialects crash when a kernel's `byval` parameter goes on by value through a call.
+    let inline_copies = !typed_pointers
+        && definitions(module).any(|function| function.is_kernel() && takes_copy(function));
+    // libNVVM warns about `noinline` on a kernel, and `optnone` is not valid without it.
+    for function in definitions(module)
+        .filter(|function| function.is_kernel() || (inline_copies && takes_copy(*function)))
+    {
+        function.attributes().remove("noinline");
+        function.attributes().remove("optnone");
     }
     module
         .functions()
@@ -47,6 +53,11 @@ pub fn module(
         .filter(|function| function.is_declaration())
         .for_each(Function::erase_if_unused);
     Ok(())
+}
+
+fn takes_copy(function: Function<'_>) -> bool {
+    (0..function.parameters().len())
+        .any(|index| function.attributes().at(Place::Parameter(index)).has("byval"))
 }
 
 fn judge<'c>(
