@@ -4,10 +4,15 @@ use crate::common::*;
 use gpujit::{DebugInfo, Engine};
 use gpujit_testkit::candle::{self, FILES, Flavor};
 use gpujit_testkit::oracle::{cubin_kernels, ir_kernels};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 const FLAVORS: [Flavor; 4] =
     [Flavor::FrontEnd, Flavor::Unoptimized, Flavor::Optimized, Flavor::LineTables];
 const TARGETS: [&str; 3] = ["sm_80", "sm_90", "sm_100"];
+
+fn toolkits_and_targets() -> impl Iterator<Item = (&'static (&'static str, Engine), &'static str)> {
+    TOOLKITS.iter().flat_map(|toolkit| TARGETS.map(|target| (toolkit, target)))
+}
 
 fn has_every_kernel(
     name: &str,
@@ -48,9 +53,7 @@ fn llvms_back_end_compiles_them_too() {
 
 #[test]
 fn a_file_compiles_in_every_flavor_on_every_toolkit() {
-    for (toolkit, target) in
-        TOOLKITS.iter().flat_map(|toolkit| TARGETS.map(|target| (toolkit, target)))
-    {
+    for (toolkit, target) in toolkits_and_targets() {
         FLAVORS
             .into_iter()
             .for_each(|flavor| has_every_kernel("affine", toolkit, target, flavor, "nvvm"));
@@ -60,14 +63,19 @@ fn a_file_compiles_in_every_flavor_on_every_toolkit() {
 #[test]
 #[ignore = "takes half an hour on two cores: cargo xtask test --long"]
 fn every_file_compiles_in_every_flavor_on_every_toolkit() {
+    // A run this long reports every failure, not only the first.
+    let mut failures = 0;
     for flavor in FLAVORS {
-        for (toolkit, target) in
-            TOOLKITS.iter().flat_map(|toolkit| TARGETS.map(|target| (toolkit, target)))
-        {
-            FILES.iter().for_each(|name| has_every_kernel(name, toolkit, target, flavor, "nvvm"));
-            eprintln!("{flavor:?} for {target} passes on CUDA {}", toolkit.0);
+        for (toolkit, target) in toolkits_and_targets() {
+            let fails = |name: &&str| {
+                let check = || has_every_kernel(name, toolkit, target, flavor, "nvvm");
+                catch_unwind(AssertUnwindSafe(check)).is_err()
+            };
+            failures += FILES.into_iter().filter(fails).count();
+            eprintln!("{flavor:?} for {target} on CUDA {}: {failures} failures so far", toolkit.0);
         }
     }
+    assert_eq!(failures, 0);
 }
 
 fn has_nvccs_kernels(name: &str) {
