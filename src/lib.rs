@@ -73,6 +73,7 @@ mod packaging;
 mod pipeline;
 mod program;
 mod source;
+mod spawn;
 mod specialization;
 mod suggest;
 mod target;

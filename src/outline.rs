@@ -22,10 +22,10 @@ pub struct Symbol {
     pub source_name: Option<String>,
     pub role: Role,
     pub exposure: Exposure,
-    /// The symbols that it mentions, once for each mention.
+    /// The symbols that it mentions.
     pub uses: Vec<u32>,
-    /// The number of its instructions.
-    pub size: u32,
+    /// How long it takes to compile with all that it calls, in plain instructions.
+    pub weight: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

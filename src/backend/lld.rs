@@ -1,11 +1,10 @@
 //! lld: links AMD objects into a code object.
 
+use super::executable::Executable;
 use super::{Backend, not_its_job};
 use crate::format::code_object;
 use crate::toolchain::{Tool, Toolchain};
 use crate::{About, Error, Format, Job, Output, Result, Task, Vendor};
-use std::path::Path;
-use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 pub struct Lld(pub Arc<Toolchain>);
@@ -28,7 +27,8 @@ impl Backend for Lld {
     }
 
     fn run(&self, job: &Job) -> Result<Output> {
-        let lld = self.0.path(Tool::Lld)?;
+        // The flavor makes `rust-lld` behave as `ld.lld`.
+        let lld = Executable { path: &self.0.path(Tool::Lld)?, mode: &["-flavor", "gnu"] };
         match job.task {
             Task::Describe => Ok(About::version(version(&lld)?).into()),
             Task::Link { .. } => link(&lld, job)
@@ -38,50 +38,18 @@ impl Backend for Lld {
     }
 }
 
-fn start(
-    lld: &Path,
-    configure: impl FnOnce(&mut Command) -> &mut Command,
-) -> Result<std::process::Output> {
-    // The flavor makes `rust-lld` behave as `ld.lld`.
-    configure(Command::new(lld).args(["-flavor", "gnu"]).stdin(Stdio::null()))
-        .output()
-        .map_err(|error| Error::io(lld, error))
+fn version(lld: &Executable<'_>) -> Result<String> {
+    let banner = lld.banner()?;
+    let mut words = banner.split_whitespace().skip_while(|word| *word != "LLD");
+    Ok(words.nth(1).unwrap_or(banner.trim()).to_owned())
 }
 
-fn version(lld: &Path) -> Result<String> {
-    let banner = start(lld, |command| command.arg("--version"))?.stdout;
-    let banner = String::from_utf8_lossy(&banner);
-    Ok(banner
-        .split_whitespace()
-        .skip_while(|word| *word != "LLD")
-        .nth(1)
-        .unwrap_or(banner.trim())
-        .to_owned())
-}
-
-fn link(lld: &Path, job: &Job) -> Result<Output> {
+fn link(lld: &Executable<'_>, job: &Job) -> Result<Output> {
     refuse_unsound_links(job)?;
-    let folder = tempfile::tempdir().map_err(|error| Error::io(std::env::temp_dir(), error))?;
-    let names: Vec<String> = (0..job.inputs.len()).map(|index| format!("part{index}.o")).collect();
-    for (name, input) in names.iter().zip(&job.inputs) {
-        std::fs::write(folder.path().join(name), input.bytes())
-            .map_err(|error| Error::io(folder.path(), error))?;
-    }
     // Without `--no-undefined`, lld leaves a missing function to a loader that cannot supply it.
-    let flags = ["-shared", "--no-undefined", "--no-demangle", "--threads=1", "-o", "-"];
-    let flags: Vec<String> =
-        flags.into_iter().map(str::to_owned).chain(job.options.flags_for("lld")).collect();
-    let result = start(lld, |command| command.current_dir(&folder).args(&flags).args(&names))?;
-    let log = String::from_utf8_lossy(&result.stderr);
-    let log = names
-        .iter()
-        .zip(&job.inputs)
-        .fold(log.into_owned(), |log, (name, input)| log.replace(name, input.name()));
-    match result.status.code() {
-        Some(0) => Ok(Output::new(result.stdout, log).with_command(&flags)),
-        Some(1) => Err(Error::input("the link failed").with_log(log)),
-        _ => Err(Error::crash(format!("the linker ended with {}", result.status)).with_log(log)),
-    }
+    let flags = ["-shared", "--no-undefined", "--no-demangle", "--threads=1"].map(str::to_owned);
+    let flags: Vec<String> = flags.into_iter().chain(job.options.flags_for("lld")).collect();
+    lld.run(&flags, &job.inputs, "the link failed")
 }
 
 /// Links that lld accepts, and whose result is wrong.

@@ -3,6 +3,7 @@
 mod bundler;
 mod cpp;
 mod driver;
+mod executable;
 mod hiprtc;
 mod lld;
 mod llvm;

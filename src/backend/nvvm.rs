@@ -48,10 +48,8 @@ impl Nvvm {
     fn compile(&self, library: nvvm::Nvvm, job: &Job, to: Format) -> Result<Output> {
         let mut program = program(library, job)?;
         // Reading libdevice takes longer than compiling a small kernel.
-        let may_need_it = |bytes: &[u8]| {
-            detect::is_bitcode(bytes) || String::from_utf8_lossy(bytes).contains("__nv_")
-        };
-        if job.inputs.iter().chain(&job.libraries).any(|module| may_need_it(module.bytes())) {
+        if job.inputs.iter().chain(&job.libraries).any(|module| may_need_libdevice(module.bytes()))
+        {
             program.add("libdevice", self.0.read(&self.0.path(Tool::Libdevice)?)?, true)?;
         }
         let mut options = options(job);
@@ -70,6 +68,16 @@ impl Nvvm {
             None => Ok(output),
         }
     }
+}
+
+/// clang copies what it needs of libdevice, and CUDA's types start with `__nv_` too. So only a
+/// declaration counts.
+fn may_need_libdevice(module: &[u8]) -> bool {
+    let declares_one = |start: usize| {
+        let name = module[start..].split(|byte| *byte == b'@').nth(1).unwrap_or_default();
+        name.strip_prefix(b"\"").unwrap_or(name).starts_with(b"__nv_")
+    };
+    detect::is_bitcode(module) || memchr::memmem::find_iter(module, b"declare").any(declares_one)
 }
 
 fn program(library: nvvm::Nvvm, job: &Job) -> Result<nvvm::Program> {

@@ -3,17 +3,13 @@
 //! nvJitLink assembles everything as separate compilation. That turns divisions and square roots
 //! into calls under the full ABI, which costs registers and run time. ptxas sees a whole program.
 
+use super::executable::Executable;
 use super::nvjitlink::{SPREAD_PTX_BYTES, SPREAD_THREADS};
 use super::{Backend, blame_target, not_its_job};
 use crate::format::ptx::{self, Reach};
 use crate::toolchain::{Tool, Toolchain};
 use crate::{About, DebugInfo, Error, Format, Job, Output, Result, Task, Vendor};
-use std::path::Path;
-use std::process::{Command, Stdio};
 use std::sync::Arc;
-
-const INPUT: &str = "input.ptx";
-const OUTPUT: &str = "output.cubin";
 
 pub struct Ptxas(pub Arc<Toolchain>);
 
@@ -40,32 +36,25 @@ impl Backend for Ptxas {
     }
 
     fn run(&self, job: &Job) -> Result<Output> {
-        let ptxas = self.0.path(Tool::Ptxas)?;
+        let ptxas = Executable { path: &self.0.path(Tool::Ptxas)?, mode: &[] };
         match job.task {
             Task::Describe => describe(&ptxas).map(Output::from),
-            Task::Link { relocatable, .. } => assemble(&ptxas, job, &options(job, relocatable)?)
-                .map_err(|error| {
-                    blame_target(error)
-                        .in_tool("ptxas", describe(&ptxas).unwrap_or_default().version)
-                }),
+            Task::Link { relocatable, .. } => assemble(&ptxas, job, relocatable).map_err(|error| {
+                error.in_tool("ptxas", describe(&ptxas).unwrap_or_default().version)
+            }),
             _ => Err(not_its_job(self, job)),
         }
     }
 }
 
-fn describe(ptxas: &Path) -> Result<About> {
-    let banner = Command::new(ptxas)
-        .arg("--version")
-        .output()
-        .map_err(|error| Error::io(ptxas, error))?
-        .stdout;
-    let banner = String::from_utf8_lossy(&banner);
+fn describe(ptxas: &Executable<'_>) -> Result<About> {
+    let banner = ptxas.banner()?;
     let release = || {
         let (major, minor) = banner.split_once("release ")?.1.split(',').next()?.split_once('.')?;
         Some((major.parse().ok()?, minor.parse().ok()?))
     };
     let (major, minor) =
-        release().ok_or_else(|| Error::io(ptxas, "it does not say its version"))?;
+        release().ok_or_else(|| Error::io(ptxas.path, "it does not say its version"))?;
     Ok(About {
         ptx_version: Some(ptx::version_of_cuda(major, minor)),
         links_in_steps: true,
@@ -102,27 +91,14 @@ fn options(job: &Job, relocatable: bool) -> Result<Vec<String>> {
     Ok(switches.chain(registers).chain(job.options.flags_for("ptxas")).collect())
 }
 
-fn assemble(ptxas: &Path, job: &Job, options: &[String]) -> Result<Output> {
-    let input = job.input()?;
-    let folder = tempfile::tempdir().map_err(|error| Error::io(std::env::temp_dir(), error))?;
-    std::fs::write(folder.path().join(INPUT), input.bytes())
-        .map_err(|error| Error::io(folder.path(), error))?;
-    let mut command = Command::new(ptxas);
-    command.current_dir(&folder).args(options).args([INPUT, "-o", OUTPUT]).stdin(Stdio::null());
-    let result = command.output().map_err(|error| Error::io(ptxas, error))?;
-    let log = String::from_utf8_lossy(&[result.stdout, result.stderr].concat())
-        .replace(INPUT, input.name());
-    match result.status.code() {
-        Some(0) => Ok(Output::new(crate::files::read(&folder.path().join(OUTPUT))?, log)
-            .with_command(options)),
-        Some(_) if log.contains("Unknown option") => {
-            Err(Error::unsupported("an option was refused").with_log(log))
-        }
-        Some(_) => {
-            Err(Error::input("the PTX cannot be assembled").with_log(log).in_source(input.name()))
-        }
-        None => {
-            Err(Error::crash(format!("the assembler ended with {}", result.status)).with_log(log))
-        }
-    }
+fn assemble(ptxas: &Executable<'_>, job: &Job, relocatable: bool) -> Result<Output> {
+    let name = job.input()?.name();
+    ptxas.run(&options(job, relocatable)?, &job.inputs, "the PTX cannot be assembled").map_err(
+        |error| match error {
+            Error::Input(report) if report.log.contains("Unknown option") => {
+                Error::unsupported("an option was refused").with_log(report.log)
+            }
+            other => blame_target(other).in_source(name),
+        },
+    )
 }

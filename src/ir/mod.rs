@@ -15,6 +15,7 @@ pub mod prepare;
 mod read;
 pub mod specialize;
 mod survey;
+mod weight;
 
 use crate::Result;
 use crate::ffi::llvm::{

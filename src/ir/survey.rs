@@ -1,5 +1,6 @@
 //! Finds out what a module's symbols are, and which uses which.
 
+use super::weight::{self, Body};
 use super::{CONSTANT_SPACE, SHARED_SPACE, definitions};
 use crate::ffi::llvm::{
     DataLayout, Function, Global, Linkage, Module, Op, Opcode, Place, Type, Value, Variable,
@@ -40,7 +41,8 @@ pub fn outline<'c>(
         Survey { indices, expressions: HashMap::default(), address_taken: HashSet::default() };
 
     let mut symbols = Vec::with_capacity(globals.len());
-    for global in globals {
+    let mut bodies = vec![Body::default(); globals.len()];
+    for (global, body) in globals.into_iter().zip(&mut bodies) {
         let exposure = exposure(global, kept.contains(&global));
         let source_name = old_names.remove(&global);
         let mut symbol = Symbol {
@@ -49,11 +51,11 @@ pub fn outline<'c>(
             role: Role::Undefined,
             exposure,
             uses: Vec::new(),
-            size: 0,
+            weight: 0,
         };
         match (global.as_function(), global.as_variable()) {
             _ if global.is_declaration() => {}
-            (Some(function), _) => survey.function(function, &layout, &mut symbol),
+            (Some(function), _) => *body = survey.function(function, &layout, &mut symbol),
             (_, Some(variable)) => {
                 variable
                     .operands()
@@ -62,7 +64,12 @@ pub fn outline<'c>(
             }
             _ => {}
         }
+        symbol.uses.sort_unstable();
+        symbol.uses.dedup();
         symbols.push(symbol);
+    }
+    for (symbol, weight) in symbols.iter_mut().zip(weight::inlined(&bodies)) {
+        symbol.weight = weight;
     }
     for index in survey.address_taken {
         if let Role::Kernel { pointers, .. } | Role::Function { pointers } =
@@ -98,21 +105,32 @@ pub fn outline<'c>(
 }
 
 impl<'c> Survey<'c> {
-    fn function(&mut self, function: Function<'c>, layout: &DataLayout, symbol: &mut Symbol) {
-        let mut pointers = false;
-        for instruction in function.instructions() {
-            symbol.size += 1;
+    fn function(
+        &mut self,
+        function: Function<'c>,
+        layout: &DataLayout,
+        symbol: &mut Symbol,
+    ) -> Body {
+        let (mut body, mut pointers) = (Body::default(), false);
+        let instructions = weight::unrolled_blocks(function)
+            .into_iter()
+            .flat_map(|(block, copies)| block.instructions().map(move |it| (it, copies)));
+        for (instruction, copies) in instructions {
             let mut callee = None;
             if instruction.opcode() == Opcode::LLVMCall
                 && let Op::Call(call) = instruction.op()
             {
-                callee = call.function().map(|function| function.value());
+                callee = call.function();
                 pointers |= callee.is_none() && call.inline_asm().is_none();
             }
+            body.weight += copies
+                * (weight::of_instruction(instruction) + callee.map_or(0, weight::of_callee));
             for operand in instruction.operands().filter(|operand| operand.is_constant()) {
-                match callee.take_if(|callee| *callee == operand) {
-                    Some(callee) => symbol.uses.extend(self.indices.get(&callee)),
-                    None => self.mention(operand, &mut symbol.uses),
+                if callee.take_if(|callee| callee.value() == operand).is_none() {
+                    self.mention(operand, &mut symbol.uses);
+                } else if let Some(&index) = self.indices.get(&operand) {
+                    symbol.uses.push(index);
+                    body.calls.push((index, copies));
                 }
             }
         }
@@ -120,6 +138,7 @@ impl<'c> Survey<'c> {
             true => Role::Kernel { parameters: parameters(function, layout), pointers },
             false => Role::Function { pointers },
         };
+        body
     }
 
     /// Records the symbols inside a constant, as uses of their addresses.

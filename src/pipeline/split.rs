@@ -10,9 +10,9 @@
 use crate::outline::{Exposure, Outline, Piece, Role, Sharing};
 use foldhash::{HashMap, HashSet};
 
-/// A piece has a fixed cost of about 10 ms. The average batch weighs half its limit, and even
-/// this limit makes that several times as much.
-const LEAST_BATCH_LIMIT: u64 = 3000;
+/// A piece has a fixed cost of about 20 ms, in which the tools get through a weight of 600. The
+/// average batch weighs half its limit.
+const LEAST_BATCH_LIMIT: u64 = 1500;
 /// In a large module, no batch of several kernels is much more than this part of the whole.
 /// A smaller share would balance better on many cores, and cost more on few.
 const LARGEST_SHARE: u64 = 24;
@@ -72,10 +72,9 @@ impl Unit {
 impl<'a> Plan<'a> {
     /// `wanted` are the kernels to compile, or `None` for everything.
     pub fn new(outline: &'a Outline, wanted: Option<&[usize]>, mode: Mode) -> Self {
-        let weights = weights(outline);
         let symbols = &outline.symbols;
         let unit = |roots: Vec<usize>| Unit {
-            weight: roots.iter().map(|root| weights[*root] + KERNEL_WEIGHT).sum(),
+            weight: roots.iter().map(|root| symbols[*root].weight + KERNEL_WEIGHT).sum(),
             ..Unit::new(outline, roots, mode.open)
         };
         let mut units: Vec<Unit> = outline.kernels().map(|(index, _)| unit(vec![index])).collect();
@@ -244,24 +243,4 @@ fn batch_limit(total: u64) -> u64 {
     let mut steps =
         std::iter::successors(Some(LEAST_BATCH_LIMIT), |limit| limit.checked_add(limit / 3));
     steps.find(|limit| *limit >= total / LARGEST_SHARE).unwrap_or(total)
-}
-
-/// Each function's size once all that it calls is inlined, which is what GPU compilers do.
-fn weights(outline: &Outline) -> Vec<u64> {
-    const HEAVIEST: u64 = 1 << 24;
-    let (mut weights, mut visited) =
-        (vec![0; outline.symbols.len()], vec![false; outline.symbols.len()]);
-    let mut stack: Vec<(usize, bool)> =
-        (0..outline.symbols.len()).map(|index| (index, false)).collect();
-    while let Some((index, callees_done)) = stack.pop() {
-        let symbol = &outline.symbols[index];
-        if callees_done {
-            let inlined: u64 = symbol.uses.iter().map(|used| weights[*used as usize]).sum();
-            weights[index] = (u64::from(symbol.size) + inlined).min(HEAVIEST);
-        } else if !std::mem::replace(&mut visited[index], true) {
-            stack.push((index, true));
-            stack.extend(symbol.uses.iter().map(|used| (*used as usize, false)));
-        }
-    }
-    weights
 }

@@ -8,7 +8,7 @@ use crate::{Cancel, Error, Job, Result};
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
@@ -48,10 +48,10 @@ impl Worker {
                 Err(unusable("It is built from other source".to_owned()))
             }
             // A signal, such as the kernel's when memory is short, says nothing about the file.
-            _ => match worker.obituary() {
-                (crash, true) => Err(crash),
-                _ => Err(unusable("It does not answer as a worker".to_owned())),
-            },
+            _ if worker.await_end().is_some_and(|status| status.code().is_none()) => {
+                Err(worker.obituary())
+            }
+            _ => Err(unusable("It does not answer as a worker".to_owned())),
         }
     }
 
@@ -61,7 +61,7 @@ impl Worker {
             tempfile::tempfile()?,
             protocol::encode(setup)?,
         );
-        let mut command = Command::new(executable);
+        let mut command = crate::spawn::command(executable);
         command
             .arg(ARGUMENT)
             .arg(scratch.path())
@@ -129,7 +129,7 @@ impl Worker {
                         ..reply
                     });
                 }
-                Err(RecvTimeoutError::Disconnected) => return Err(self.obituary().0),
+                Err(RecvTimeoutError::Disconnected) => return Err(self.obituary()),
                 Err(RecvTimeoutError::Timeout) => cancel.check()?,
             }
             if let Some(limit) = limits.time.filter(|limit| start.elapsed() > *limit) {
@@ -144,22 +144,18 @@ impl Worker {
         }
     }
 
-    /// How it ended, and whether that was by a signal that is not ours.
-    fn obituary(&mut self) -> (Error, bool) {
-        // It may have closed its pipe a moment before it ends, or be alive and talking nonsense.
+    /// It may have closed its pipe a moment before it ends, or be alive and talking nonsense.
+    fn await_end(&mut self) -> Option<ExitStatus> {
         let deadline = Instant::now() + Duration::from_secs(2);
         while self.is_alive() && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(1));
         }
-        let by_signal =
-            matches!(self.child.try_wait(), Ok(Some(status)) if status.code().is_none());
-        self.kill();
-        let status =
-            self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
-        (
-            Error::crash(format!("the worker crashed ({status})")).with_log(self.take_stderr()),
-            by_signal,
-        )
+        self.child.try_wait().ok().flatten()
+    }
+
+    fn obituary(&mut self) -> Error {
+        let end = self.await_end().map_or("it stopped answering".to_owned(), |end| end.to_string());
+        Error::crash(format!("the worker crashed ({end})")).with_log(self.take_stderr())
     }
 
     fn take_stderr(&mut self) -> String {

@@ -111,6 +111,10 @@ impl<'c> Block<'c> {
             Instruction::nullable(llvm!(LLVMGetNextInstruction(previous.raw())))
         })
     }
+
+    pub fn terminator(self) -> Option<Instruction<'c>> {
+        Instruction::nullable(llvm!(LLVMGetBasicBlockTerminator(self.0)))
+    }
 }
 
 impl<'c> Instruction<'c> {
