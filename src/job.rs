@@ -126,6 +126,8 @@ pub struct About {
     pub ptx_version: Option<(u32, u32)>,
     /// Whether its link can make a part for another link.
     pub links_in_steps: bool,
+    /// Whether such a part has wrong addresses for its shared and constant variables.
+    pub(crate) misplaces_variables: bool,
 }
 
 impl Job {

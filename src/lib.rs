@@ -77,6 +77,7 @@ mod spawn;
 mod specialization;
 mod suggest;
 mod target;
+mod text;
 mod toolchain;
 
 pub use backend::Backend;

@@ -59,6 +59,7 @@ impl Backend for NvJitLink {
                 Ok(About {
                     ptx_version,
                     links_in_steps: major >= LINKS_IN_STEPS,
+                    misplaces_variables: true,
                     ..About::version(&version)
                 }
                 .into())

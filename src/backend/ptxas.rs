@@ -23,8 +23,7 @@ impl Backend for Ptxas {
             (Task::Describe, _) => true,
             (Task::Link { to: Format::Cubin, relocatable, lto: false }, [only]) => {
                 // In a whole program, ptxas defines an undefined variable instead of failing.
-                only.is(&[Format::Ptx])
-                    && (*relocatable || ptx::reach(only.bytes()) != Reach::Imports)
+                only.is(&[Format::Ptx]) && (*relocatable || !ptx::has_imports(only.bytes()))
             }
             _ => false,
         };

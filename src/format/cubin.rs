@@ -77,11 +77,19 @@ pub fn contents(bytes: &[u8]) -> Result<Contents> {
 /// Whether a relocatable cubin uses `__shared__` or `__constant__` variables.
 pub fn has_placed_variables(bytes: &[u8]) -> Result<bool> {
     let elf = Elf::parse(bytes).map_err(|error| damaged(Format::Cubin, error))?;
+    // Parameters and literals are in banks that each kernel has to itself: `.nv.constant2.KERNEL`.
+    let is_a_kernels_own = |index| {
+        let section = elf.section_by_index(index).ok();
+        let bank = section.and_then(|section| section.name().ok()?.strip_prefix(".nv.constant"));
+        bank.is_some_and(|bank| bank.contains('.'))
+    };
     Ok(elf.symbols().any(|symbol| {
-        let is_the_drivers = symbol.name().is_ok_and(|name| {
-            name.starts_with(".nv.") || name.starts_with("__nv_reserved") || name == "_param"
-        });
-        matches!(symbol.elf_symbol().st_other.0 & SPACE, SHARED | CONSTANT) && !is_the_drivers
+        let is_the_drivers = symbol
+            .name()
+            .is_ok_and(|name| name.starts_with(".nv.") || name.starts_with("__nv_reserved"));
+        matches!(symbol.elf_symbol().st_other.0 & SPACE, SHARED | CONSTANT)
+            && !is_the_drivers
+            && !symbol.section_index().is_some_and(is_a_kernels_own)
     }))
 }
 

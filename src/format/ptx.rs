@@ -1,6 +1,7 @@
 //! Reads the declarations of a PTX module, and edits its header.
 
 use super::{Contents, Format, SYSTEM_CALLS, damaged};
+use crate::text::length_through;
 use crate::{Kernel, Parameter, Result, Target};
 use bytes::Bytes;
 use memchr::memmem;
@@ -25,14 +26,11 @@ impl<'a> TopLevel<'a> {
         let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_$%".contains(byte);
         loop {
             let (start, rest) = (self.position, self.text.get(self.position..)?);
-            let through = |skip: usize, end: &[u8]| {
-                memmem::find(&rest[skip..], end).map_or(rest.len(), |at| skip + at + end.len())
-            };
             let (length, is_token) = match rest {
                 [] => return None,
-                [b'/', b'/', ..] => (through(2, b"\n"), false),
-                [b'/', b'*', ..] => (through(2, b"*/"), false),
-                [b'"', ..] => (through(1, b"\""), false),
+                [b'/', b'/', ..] => (length_through(rest, 2, b"\n"), false),
+                [b'/', b'*', ..] => (length_through(rest, 2, b"*/"), false),
+                [b'"', ..] => (length_through(rest, 1, b"\""), false),
                 [b'}', ..] => {
                     self.depth = self.depth.saturating_sub(1);
                     (1, true)
@@ -69,42 +67,45 @@ impl<'a> Iterator for TopLevel<'a> {
     }
 }
 
+/// A kernel, a function or a variable.
+struct Declaration<'a> {
+    /// Such as `.extern` and `.visible`.
+    linkage: &'a [&'a str],
+    kind: &'a str,
+    name: &'a str,
+    rest: &'a [&'a str],
+}
+
+fn declarations<'a>(tokens: &'a [&'a str]) -> impl Iterator<Item = Declaration<'a>> {
+    tokens.split_inclusive(|token| matches!(*token, ";" | "}")).filter_map(|statement| {
+        let start = statement.iter().position(|token| {
+            matches!(*token, ".entry" | ".func" | ".global" | ".const" | ".shared")
+        })?;
+        let (linkage, kind, rest) =
+            (&statement[..start], statement[start], &statement[start + 1..]);
+        // Attributes and a function's result come in parentheses before the name.
+        let mut depth = 0;
+        let at = rest.iter().position(|token| {
+            depth += i32::from(*token == "(") - i32::from(*token == ")");
+            depth == 0 && token.starts_with(|c: char| c.is_ascii_alphabetic() || "_$%".contains(c))
+        })?;
+        Some(Declaration { linkage, kind, name: rest[at], rest: &rest[at + 1..] })
+    })
+}
+
 pub fn contents(text: &[u8]) -> Result<Contents> {
     let tokens: Vec<&str> = TopLevel::new(text).collect();
-    let mut contents = Contents::default();
     let target = tokens
         .windows(2)
         .find(|pair| pair[0] == ".target")
-        .and_then(|pair| pair[1].parse::<Target>().ok()?.sm());
-    contents.target = Some(
-        target
-            .ok_or_else(|| damaged(Format::Ptx, "it has no `.target` line that names a GPU"))?
-            .ptx()
-            .into(),
-    );
-
-    for statement in tokens.split_inclusive(|token| matches!(*token, ";" | "}")) {
-        let Some(start) = statement.iter().position(|token| {
-            matches!(*token, ".entry" | ".func" | ".global" | ".const" | ".shared")
-        }) else {
-            continue;
-        };
-        let (external, kind, mut rest) =
-            (statement[..start].contains(&".extern"), statement[start], &statement[start + 1..]);
-        // Attributes and a function's result come in parentheses before the name.
-        let mut depth = 0;
-        let Some(at) = rest.iter().position(|token| {
-            depth += i32::from(*token == "(") - i32::from(*token == ")");
-            depth == 0 && token.starts_with(|c: char| c.is_ascii_alphabetic() || "_$%".contains(c))
-        }) else {
-            continue;
-        };
-        let name = rest[at];
-        rest = &rest[at + 1..];
+        .and_then(|pair| pair[1].parse::<Target>().ok()?.sm())
+        .ok_or_else(|| damaged(Format::Ptx, "it has no `.target` line that names a GPU"))?;
+    let mut contents = Contents { target: Some(target.ptx().into()), ..Contents::default() };
+    for Declaration { linkage, kind, name, rest } in declarations(&tokens) {
         match kind {
             // `.extern .shared` is dynamic shared memory.
             ".shared" => {}
-            _ if external => contents.undefined.push(name.to_owned()),
+            _ if linkage.contains(&".extern") => contents.undefined.push(name.to_owned()),
             ".entry" if rest.last() == Some(&"}") => {
                 let parameters = parameters(rest).ok_or_else(|| {
                     damaged(Format::Ptx, format_args!("cannot read the parameters of `{name}`"))
@@ -130,38 +131,36 @@ pub enum Reach {
 
 pub fn reach(text: &[u8]) -> Reach {
     let tokens: Vec<&str> = TopLevel::new(text).collect();
-    let of_statement = |statement: &[&str]| {
-        let has = |words: &[&str]| statement.iter().any(|token| words.contains(token));
-        match () {
-            () if has(&[".extern"]) && (has(&[".shared"]) || has(&SYSTEM_CALLS)) => Reach::Closed,
-            () if has(&[".extern"]) => Reach::Imports,
-            () if has(&[".visible", ".weak", ".common"]) && !has(&[".entry"]) => Reach::Exports,
-            () => Reach::Closed,
+    let of = |Declaration { linkage, kind, name, .. }| {
+        let is = |word| linkage.contains(&word);
+        match kind {
+            _ if is(".extern") && kind != ".shared" && !SYSTEM_CALLS.contains(&name) => {
+                Reach::Imports
+            }
+            ".entry" => Reach::Closed,
+            _ if is(".visible") || is(".weak") || is(".common") => Reach::Exports,
+            _ => Reach::Closed,
         }
     };
-    tokens
-        .split(|token| matches!(*token, ";" | "}"))
-        .map(of_statement)
-        .max()
-        .unwrap_or(Reach::Closed)
+    declarations(&tokens).map(of).max().unwrap_or(Reach::Closed)
 }
 
-fn mentions(text: &[u8], words: &[&str]) -> bool {
-    words.iter().any(|word| memmem::find(text, word.as_bytes()).is_some())
+/// Like `reach(text) == Reach::Imports`, and quick where the answer is plain.
+pub fn has_imports(text: &[u8]) -> bool {
+    mentions(text, ".extern") && reach(text) == Reach::Imports
 }
 
-/// This and the next two may say yes where the answer is no.
+fn mentions(text: &[u8], word: &str) -> bool {
+    memmem::find(text, word.as_bytes()).is_some()
+}
+
+/// This and the next may say yes where the answer is no.
 pub fn has_constants(text: &[u8]) -> bool {
-    mentions(text, &[".const"])
+    mentions(text, ".const")
 }
 
 pub fn has_placed_variables(text: &[u8]) -> bool {
-    has_constants(text) || mentions(text, &[".shared"])
-}
-
-/// Whether its machine code has calls: its own, or those that some instructions become.
-pub fn has_calls(text: &[u8]) -> bool {
-    mentions(text, &["call", "div.", "rem.", "rcp.", "sqrt.", ".sync"])
+    has_constants(text) || mentions(text, ".shared")
 }
 
 fn parameters(tokens: &[&str]) -> Option<Vec<Parameter>> {

@@ -1,9 +1,10 @@
 //! Compiles one C++ source, as far as the rest of the build needs.
 
 use super::inputs::CppSource;
+use super::part::Part;
 use super::route;
-use super::target_build::{Part, TargetBuild};
-use crate::{CppUnit, Error, Format, Job, Options, Result, Source, Task, format};
+use super::target_build::TargetBuild;
+use crate::{CppUnit, Error, Format, Job, Options, Result, Task};
 
 pub struct Compiled {
     pub part: Part,
@@ -59,23 +60,7 @@ pub fn compile(
     };
     let (output, route) =
         route::run(build.build, &job).map_err(|error| error.in_source(gathered.source.name()))?;
-
-    let kernels: Vec<String> = format::contents(to, &output.bytes)?
-        .kernels
-        .into_iter()
-        .map(|kernel| kernel.symbol)
-        .collect();
-    let routes = kernels.iter().map(|kernel| (kernel.clone(), route.clone())).collect();
-    let part = Part {
-        source: Source::of(to, gathered.source.name(), output.bytes),
-        expected: kernels,
-        routes,
-        log: output.log,
-        foldings: Vec::new(),
-    };
-    Ok(Compiled {
-        part,
-        names: source.name_expressions.iter().cloned().zip(output.symbols).collect(),
-        is_image,
-    })
+    let names = source.name_expressions.iter().cloned().zip(output.symbols.clone()).collect();
+    let part = Part::compiled(to, gathered.source.name(), output, &route)?;
+    Ok(Compiled { part, names, is_image })
 }

@@ -1,9 +1,10 @@
 //! Compiles the pieces of a prepared module, each with the first back end that can.
 
+use super::part::Part;
 use super::select::Selection;
 use super::split::{Mode, Plan, Unit};
-use super::target_build::{Part, TargetBuild};
-use super::{Prepared, link, route};
+use super::target_build::TargetBuild;
+use super::{Prepared, assemble, route, warm_up};
 use crate::exec::{self, Registered};
 use crate::outline::{Exposure, Piece};
 use crate::specialization::Specializations;
@@ -43,13 +44,16 @@ pub fn compile(
     )?;
     let several = pieces.plan.batches.len() > 1 || mode.open;
     tracing::info!(pieces = pieces.plan.batches.len(), "planned");
-    let parts = exec::map(build.build.executor.slots.count, &pieces.plan.batches, |batch| {
+    let compile = |batch: &Vec<Unit>| -> Result<Vec<Part>> {
         let _span = tracing::info_span!("piece").entered();
         pieces
             .compile(batch)?
             .into_iter()
-            .map(|part| link::assemble(build, part, several))
-            .collect::<Result<Vec<_>>>()
+            .map(|part| assemble::part(build, part, several))
+            .collect()
+    };
+    let parts = exec::alongside(warm_up::linker(build).filter(|_| several), || {
+        exec::map(build.build.executor.slots.count, &pieces.plan.batches, compile)
     });
     Ok(parts?.into_iter().flatten().collect())
 }
@@ -171,8 +175,7 @@ impl<'a> Pieces<'a> {
             job.options.flush_to_zero |= outline.flushes_to_zero;
             job
         };
-        let dialect =
-            build.executor.about(backend, Some(self.build.target), &build.request.cancel)?.dialect;
+        let dialect = build.about(backend, Some(self.build.target))?.dialect;
         let extract = Task::Extract { piece: piece.clone(), dialect, values: self.values.clone() };
         let (extracted, _) = route::run(build, &job(extract, self.prepared.source.clone()))?;
         // A relocatable part in IR is optimized when it is linked.
@@ -200,7 +203,7 @@ impl<'a> Pieces<'a> {
             expected: expected.clone(),
             ..job(task.clone(), Source::of(Format::LlvmIr, "piece", extracted.bytes))
         };
-        let output = build.executor.run(backend, &job, &build.request.cancel)?;
+        let output = build.run(backend, &job)?;
         Ok((
             Output { log: extracted.log + &output.log, foldings: extracted.foldings, ..output },
             expected,

@@ -5,10 +5,12 @@
 //!                   └─ prepare ─ split ─ ir (pieces) ─┘
 //! ```
 
+mod assemble;
 mod cpp;
 mod inputs;
 mod ir;
 mod link;
+mod part;
 mod request;
 mod route;
 mod select;
@@ -16,14 +18,17 @@ mod split;
 mod target_build;
 mod targets;
 mod verbatim;
+mod warm_up;
 
 pub use request::{Choice, Input, Request};
 
 use crate::cache::Key;
-use crate::exec::{self, Executor};
+use crate::exec::{self, Executor, Registered};
 use crate::memo::Memo;
 use crate::outline::Outline;
-use crate::{Error, Folding, Format, Image, Job, Result, Source, Target, Task, Vendor};
+use crate::{
+    About, Error, Folding, Format, Image, Job, Output, Result, Source, Target, Task, Vendor,
+};
 use inputs::{Checked, Sorted};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -146,6 +151,14 @@ impl Build {
         sources.chain(others).filter(|path| seen.insert(*path)).map(PathBuf::from).collect()
     }
 
+    fn run(&self, backend: &Registered, job: &Job) -> Result<Output> {
+        self.executor.run(backend, job, &self.request.cancel)
+    }
+
+    fn about(&self, backend: &Registered, target: Option<&Target>) -> Result<About> {
+        self.executor.about(backend, target, &self.request.cancel)
+    }
+
     /// Runs `work` for each target of the first candidate that is supported.
     fn for_first_candidate<R: Send>(
         &self,
@@ -194,7 +207,7 @@ impl Build {
                     ..Job::new(Task::Describe, vec![input])
                 })
                 .collect();
-            let matters = |backend: &&exec::Registered| {
+            let matters = |backend: &&Registered| {
                 backend.built_in.is_none()
                     || (probes.iter().any(|job| backend.accepts(job))
                         && route::may_use(self, backend))

@@ -2,9 +2,8 @@
 
 use super::{Build, Request};
 use crate::exec::{Executor, Registered};
-use crate::format::ptx;
 use crate::toolchain::Tool;
-use crate::{Error, Job, Output, Report, Result, Route, Source, Task};
+use crate::{Error, Job, Output, Report, Result, Route, Task};
 
 pub fn check_request(executor: &Executor, request: &Request) -> Result<()> {
     let options = &request.options;
@@ -62,17 +61,6 @@ pub fn may_use(build: &Build, backend: &Registered) -> bool {
         || build.executor.toolchain.path(Tool::NvJitLink).is_err()
 }
 
-/// A process costs about 10 ms. For simple PTX, nvJitLink makes the same code without one.
-fn is_worth_starting(build: &Build, backend: &Registered, job: &Job) -> bool {
-    let is_simple = |input: &Source| {
-        !ptx::has_calls(input.bytes()) && !ptx::has_placed_variables(input.bytes())
-    };
-    backend.name() != "ptxas"
-        || !matches!(job.task, Task::Link { relocatable: false, .. })
-        || !job.inputs.iter().all(is_simple)
-        || build.executor.toolchain.path(Tool::NvJitLink).is_err()
-}
-
 /// The back ends to try for a job, in order.
 pub fn candidates<'a>(build: &'a Build, job: &Job) -> Result<Vec<&'a Registered>> {
     let mut accepting = build.executor.accepting(job);
@@ -87,7 +75,7 @@ pub fn candidates<'a>(build: &'a Build, job: &Job) -> Result<Vec<&'a Registered>
         .collect();
     accepting.retain(|backend| {
         if demanded.is_empty() {
-            may_use(build, backend) && is_worth_starting(build, backend, job)
+            may_use(build, backend)
         } else {
             is_demanded(&build.request, backend)
         }
@@ -145,9 +133,7 @@ pub fn first_installed<'a, R>(
 }
 
 pub fn run(build: &Build, job: &Job) -> Result<(Output, Route)> {
-    first_installed(candidates(build, job)?, |backend| {
-        build.executor.run(backend, job, &build.request.cancel)
-    })
+    first_installed(candidates(build, job)?, |backend| build.run(backend, job))
 }
 
 /// Whether a tool refused the target or an option, whatever the code.

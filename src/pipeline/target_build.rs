@@ -1,8 +1,9 @@
 //! Builds the image of one target.
 
 use super::inputs::{self, Sorted};
+use super::part::Part;
 use super::split::{self, Mode};
-use super::{Build, Built, Choice, Prepared, cpp, ir, link, select, verbatim};
+use super::{Build, Built, Choice, Prepared, assemble, cpp, ir, link, select, verbatim, warm_up};
 use crate::format;
 use crate::outline::Role;
 use crate::{
@@ -19,16 +20,6 @@ pub struct TargetBuild<'a> {
     pub format: Format,
     /// Whether a newer target is tried if this one does not suit the input.
     is_trial: bool,
-}
-
-/// Compiled code on its way to the link.
-pub struct Part {
-    pub source: Source,
-    /// The kernels and variables that the image must get from it.
-    pub expected: Vec<String>,
-    pub routes: Vec<(String, Route)>,
-    pub log: String,
-    pub foldings: Vec<Folding>,
 }
 
 /// The inputs once C++ is compiled and IR is prepared.
@@ -95,7 +86,7 @@ impl<'a> TargetBuild<'a> {
 
     pub fn compile(&self, choice: &Choice) -> Result<Built> {
         let _span = tracing::info_span!("target", target = %self.target).entered();
-        exec::alongside(link::warm_up(self), || {
+        exec::alongside(warm_up::compilers(self), || {
             let chooses = !choice.kernels.is_empty() || choice.values != Default::default();
             let mut staged = self.stage(chooses)?;
             let open = self.is_relocatable() || !staged.parts.is_empty();
@@ -126,7 +117,7 @@ impl<'a> TargetBuild<'a> {
             (_, Some((modules, libraries))) => verbatim::verify(self, modules, libraries)?,
             _ => String::new(),
         };
-        staged.parts.iter().try_for_each(|part| link::check_assembles(self, &part.source))?;
+        staged.parts.iter().try_for_each(|part| assemble::check(self, &part.source))?;
         Ok(staged.parts.iter().fold(staged.log + &log, |log, part| log + &part.log))
     }
 
@@ -174,7 +165,7 @@ impl<'a> TargetBuild<'a> {
             inputs
                 .compiled
                 .iter()
-                .map(|source| link::adopt(self, source))
+                .map(|source| Part::adopt(source, self.target))
                 .collect::<Result<Vec<_>>>()?,
         );
         if inputs.ir.is_empty() && !inputs.ir_libraries.is_empty() {
@@ -204,7 +195,7 @@ impl<'a> TargetBuild<'a> {
         };
         log.push_str(&link_log);
         if self.is_trial {
-            link::check_assembles(self, &source)?;
+            assemble::check(self, &source)?;
         }
 
         let format = source.format().unwrap_or(self.format);

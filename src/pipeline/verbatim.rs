@@ -3,9 +3,10 @@
 //! The IR must be in libNVVM's own dialect. What that library would get wrong without a word is
 //! refused, as far as the text shows it.
 
-use super::target_build::{Part, TargetBuild};
-use super::{link, route};
-use crate::format::{self, detect};
+use super::part::Part;
+use super::target_build::TargetBuild;
+use super::{assemble, route};
+use crate::format::detect;
 use crate::{Contraction, Error, Format, Job, Result, Source, Task};
 
 const LAYOUT: &str = "target datalayout = \"e-i64:64-i128:128-v16:16-v32:32-n16:32:64\" ";
@@ -32,20 +33,8 @@ pub fn compile(
     };
     let (output, route) =
         route::run(build.build, &job(build, Task::Compile { to }, modules, libraries)?)?;
-    let expected: Vec<String> = format::contents(to, &output.bytes)?
-        .kernels
-        .into_iter()
-        .map(|kernel| kernel.symbol)
-        .collect();
-    let routes = expected.iter().map(|kernel| (kernel.clone(), route.clone())).collect();
-    let part = Part {
-        source: Source::of(to, modules[0].name(), output.bytes),
-        expected,
-        routes,
-        log: log + &output.log,
-        foldings: Vec::new(),
-    };
-    link::assemble(build, part, false)
+    let part = Part::compiled(to, modules[0].name(), output, &route)?;
+    assemble::part(build, Part { log: log + &part.log, ..part }, false)
 }
 
 fn job(

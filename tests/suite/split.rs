@@ -151,3 +151,42 @@ fn each_kernel_has_the_code_that_the_vendor_gives_its_piece() {
         });
     }
 }
+
+#[test]
+fn a_loop_that_will_be_unrolled_weighs_as_its_copies() {
+    let pieces = |hint: &str| {
+        let kernel = |number| {
+            format!(
+                "define ptx_kernel void @k{number}(ptr %p) {{
+                 entry: br label %loop
+                 loop: %i = phi i64 [0, %entry], [%next, %loop]
+                   %at = getelementptr i64, ptr %p, i64 %i
+                   %old = load i64, ptr %at
+                   %new = udiv i64 {number}, %old
+                   store i64 %new, ptr %at
+                   %next = add i64 %i, 2
+                   %more = icmp ult i64 %next, 16
+                   br i1 %more, label %loop, label %end, !llvm.loop !0
+                 end: ret void }}\n"
+            )
+        };
+        let ir = (2..6).map(kernel).collect::<String>() + "!0 = distinct !{!0, !1}\n!1 = " + hint;
+        count(&stages_run(|| compile(&program(ir, "sm_90"))).1, "compile")
+    };
+    assert_eq!(pieces("!{!\"llvm.loop.mustprogress\"}"), 1);
+    assert_eq!(pieces("!{!\"llvm.loop.unroll.count\", i32 1}"), 1);
+    assert_eq!(pieces("!{!\"llvm.loop.unroll.count\", i32 8}"), 4);
+    assert_eq!(pieces("!{!\"llvm.loop.unroll.enable\"}"), 4);
+}
+
+/// Before Hopper, a `double` that fits no instruction goes into a constant bank of the kernel's.
+#[test]
+fn literals_are_not_taken_for_constant_variables() {
+    let ir = "define ptx_kernel void @k(ptr %p) {
+        %x = load double, ptr %p  %y = fmul double %x, 0x3FF123456789ABCD  store double %y, ptr %p  ret void }";
+    let (_, without_ptxas) = &TOOLKITS[2];
+    let part = compile(&program(ir, "sm_80").engine(without_ptxas).relocatable());
+    let cubin = Linker::new().engine(without_ptxas).add(part).link().unwrap().to_bytes().unwrap();
+    assert!(sass_by_kernel(&cubin)["k"].concat().contains("c[0x2][0x0]"));
+    assert!(readelf("--hex-dump=.nv.constant2.k", &cubin).contains("cdab8967 4523f13f"));
+}

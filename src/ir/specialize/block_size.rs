@@ -1,7 +1,7 @@
 //! Makes the block size a constant, and a condition of the launch.
 
 use super::pointers;
-use crate::ffi::llvm::{DataLayout, Function, Module, Op, Opcode, Shape};
+use crate::ffi::llvm::{Call, DataLayout, Function, Module, Op, Opcode, Shape};
 use crate::{Error, Result, Vendor};
 
 const MOST_THREADS: u64 = 1024;
@@ -47,13 +47,7 @@ pub fn fix<'c>(
     }
 
     let replace = |function: &str, value: &dyn Fn(Option<u64>) -> Option<u32>| {
-        let calls = module
-            .function(function)
-            .map(Function::calls)
-            .unwrap_or_default()
-            .into_iter()
-            .filter(|call| call.parent() == kernel);
-        let known = calls.filter_map(|call| {
+        let known = calls_in(module, kernel, function).filter_map(|call| {
             Some((
                 call,
                 value(call.arguments().first().and_then(|axis| axis.as_bits()))?,
@@ -91,6 +85,18 @@ pub fn fix<'c>(
     })
 }
 
+fn calls_in<'c>(
+    module: &Module<'c>,
+    kernel: Function<'c>,
+    callee: &str,
+) -> impl Iterator<Item = Call<'c>> + use<'c> {
+    module
+        .function(callee)
+        .into_iter()
+        .flat_map(Function::calls)
+        .filter(move |call| call.parent() == kernel)
+}
+
 /// Each extent is a 16-bit field of the hidden arguments, and of the dispatch packet.
 fn fold_amd_loads<'c>(module: &Module<'c>, kernel: Function<'c>, size: [u32; 3]) -> usize {
     let (layout, mut loads) = (DataLayout::of(module), Vec::new());
@@ -99,12 +105,7 @@ fn fold_amd_loads<'c>(module: &Module<'c>, kernel: Function<'c>, size: [u32; 3])
         .into_iter()
         .chain(has_hidden_sizes.then_some(("llvm.amdgcn.implicitarg.ptr", 12)));
     for (source, first) in sources {
-        let calls = module
-            .function(source)
-            .map(Function::calls)
-            .unwrap_or_default()
-            .into_iter()
-            .filter(|call| call.parent() == kernel);
+        let calls = calls_in(module, kernel, source);
         for (pointer, offset) in
             calls.flat_map(|call| pointers::with_offsets(&layout, call.value()))
         {

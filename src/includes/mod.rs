@@ -4,12 +4,14 @@
 //! flat name. The compiler gets those headers from memory, and no include folder. So an edited or
 //! newly shadowing header changes the job, and a header that was overlooked is an error.
 
+mod scan;
+
 use crate::format::detect::clean_text;
 use crate::{Error, Format, Result, Source, limits};
 use bytes::Bytes;
 use foldhash::HashMap;
+use scan::{Mention, mentions};
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 
 pub const HEADER_PREFIX: &str = "gpujit_header_";
@@ -35,13 +37,6 @@ pub struct Gathered {
 enum Origin {
     Memory(PathBuf),
     Disk(PathBuf),
-}
-
-/// A header's name in a directive or in `__has_include`, with its quotes or brackets.
-struct Mention {
-    range: Range<usize>,
-    /// Whether the search starts after the folder of the header that mentions it.
-    next: bool,
 }
 
 pub fn gather(source: &Source, search: &SearchPath) -> Result<Gathered> {
@@ -216,88 +211,4 @@ impl Walk<'_> {
         self.queue.push((origin, text));
         Ok(self.queue.len() - 1)
     }
-}
-
-/// Every mention of a header outside comments and strings, whatever `#if` says, and whether a
-/// macro stands in place of one's name.
-fn mentions(text: &[u8]) -> (Vec<Mention>, bool) {
-    let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-    let (mut found, mut computed, mut position) = (Vec::new(), false, 0);
-    // `expected` is set when a header's name comes next.
-    let (mut after_hash, mut line_start, mut expected) = (false, true, None);
-    while let Some(rest @ [first, ..]) = text.get(position..) {
-        let through = |skip: usize, end: &[u8]| {
-            rest[skip..]
-                .windows(end.len())
-                .position(|window| window == end)
-                .map_or(rest.len(), |at| skip + at + end.len())
-        };
-        let line = || rest.iter().position(|byte| *byte == b'\n').unwrap_or(rest.len());
-        let length = match rest {
-            [b'\\', b'\n', ..] => 2,
-            [b' ' | b'\t', ..] => 1,
-            [b'/', b'*', ..] => through(2, b"*/"),
-            [b'/', b'/', ..] => line(),
-            [b'(', ..] if expected.is_some() => 1,
-            _ => {
-                let closing = if *first == b'<' { b'>' } else { b'"' };
-                let name_end = || {
-                    rest[..line()].iter().skip(1).position(|byte| *byte == closing).map(|at| at + 2)
-                };
-                let word = &rest[..rest.iter().take_while(|byte| in_word(byte)).count()];
-                let length = match (expected.take(), first) {
-                    (Some(next), b'<' | b'"') => name_end()
-                        .inspect(|end| {
-                            found.push(Mention { range: position..position + end, next })
-                        })
-                        .unwrap_or(1),
-                    (Some(_), _) => {
-                        computed |= !word.is_empty();
-                        word.len().max(1)
-                    }
-                    (None, b'"' | b'\'') => literal_length(rest),
-                    _ if word.ends_with(b"R")
-                        && word.len() <= 3
-                        && rest.get(word.len()) == Some(&b'"') =>
-                    {
-                        let tag: Vec<u8> = rest[word.len() + 1..]
-                            .iter()
-                            .copied()
-                            .take_while(|byte| *byte != b'(')
-                            .take(16)
-                            .collect();
-                        through(word.len() + 1, &[b")", &tag[..], b"\""].concat())
-                    }
-                    _ => word.len().max(1),
-                };
-                expected = match word {
-                    b"include" | b"include_next" if after_hash => Some(word.ends_with(b"_next")),
-                    b"__has_include" | b"__has_include_next"
-                        if rest[word.len()..].trim_ascii_start().starts_with(b"(") =>
-                    {
-                        Some(word.ends_with(b"_next"))
-                    }
-                    _ => None,
-                };
-                (after_hash, line_start) = (line_start && *first == b'#', *first == b'\n');
-                length
-            }
-        };
-        position += length;
-    }
-    (found, computed)
-}
-
-/// The length of a string or character literal. One that does not end stops at its line's end.
-fn literal_length(text: &[u8]) -> usize {
-    let mut index = 1;
-    while let Some(&byte) = text.get(index) {
-        match byte {
-            b'\\' => index += 2,
-            b'\n' => return index,
-            _ if byte == text[0] => return index + 1,
-            _ => index += 1,
-        }
-    }
-    text.len()
 }

@@ -1,0 +1,76 @@
+//! Turns each part's PTX into machine code, ahead of the link.
+
+use super::part::{GENERATED, Part};
+use super::route;
+use super::target_build::TargetBuild;
+use crate::exec::Registered;
+use crate::format::ptx;
+use crate::{About, Error, Format, Job, Result, Source, Task};
+
+fn cubin_job(build: &TargetBuild<'_>, relocatable: bool, input: Option<&Source>) -> Job {
+    let task = Task::Link { to: Format::Cubin, relocatable, lto: false };
+    build.job(task, input.into_iter().cloned().collect())
+}
+
+/// What makes the finished cubin: of this one input, or else of several parts.
+pub fn finisher(build: &TargetBuild<'_>, only: Option<&Source>) -> Result<About> {
+    let backends = route::candidates(build.build, &cubin_job(build, false, only))?;
+    Ok(route::first_installed(backends, |backend| build.build.about(backend, None))?.0)
+}
+
+/// The back end that makes a relocatable cubin of this PTX, if there is one.
+pub fn part_assembler<'a>(
+    build: &TargetBuild<'a>,
+    source: &Source,
+) -> Option<(&'a Registered, About)> {
+    let newest_read = finisher(build, None).ok().and_then(|linker| linker.ptx_version);
+    let suits = |(_, about): &(&Registered, About)| {
+        about.links_in_steps
+            && newest_read.is_none_or(|newest| about.ptx_version <= Some(newest))
+            && !(about.misplaces_variables && ptx::has_placed_variables(source.bytes()))
+    };
+    let backends = route::candidates(build.build, &cubin_job(build, true, Some(source))).ok()?;
+    let described = |backend| Some((backend, build.build.about(backend, None).ok()?));
+    backends.into_iter().filter_map(described).find(suits)
+}
+
+/// Gets PTX that we generated ready for the link. As one of `several` parts it is assembled now,
+/// beside the others, if a tool can make a cubin for a later link.
+pub fn part(build: &TargetBuild<'_>, mut part: Part, several: bool) -> Result<Part> {
+    if build.format != Format::Cubin || !part.source.is(&[Format::Ptx]) {
+        return Ok(part);
+    }
+    let assembler = several.then(|| part_assembler(build, &part.source)).flatten();
+    let reader = match &assembler {
+        Some((_, about)) => about.clone(),
+        None => finisher(build, (!several).then_some(&part.source))?,
+    };
+    let text = reader.ptx_version.into_iter().fold(part.source.shared_bytes(), ptx::limit_version);
+    part.source = Source::of(Format::Ptx, GENERATED, text);
+    if let Some((backend, _)) = assembler {
+        let job =
+            Job { expected: part.expected.clone(), ..cubin_job(build, true, Some(&part.source)) };
+        let kernels = || part.routes.iter().map(|(kernel, _)| kernel.clone()).collect();
+        let output = build
+            .build
+            .run(backend, &job)
+            .map_err(|error| error.amend(|report| report.kernels = kernels()))?;
+        part.log.push_str(&output.log);
+        part.source = Source::of(Format::Cubin, GENERATED, output.bytes);
+    }
+    Ok(part)
+}
+
+/// Finds out whether PTX suits its target, which only an assembler can say of inline PTX.
+/// Without an assembler there is nothing to find out.
+pub fn check(build: &TargetBuild<'_>, source: &Source) -> Result<()> {
+    if !source.is(&[Format::Ptx]) {
+        return Ok(());
+    }
+    let relocatable = part_assembler(build, source).is_some();
+    match route::run(build.build, &cubin_job(build, relocatable, Some(source))) {
+        Err(Error::NotFound { .. } | Error::Device(_)) => Ok(()),
+        Err(Error::Input(report)) if report.log.contains("Undefined reference") => Ok(()),
+        result => result.map(drop),
+    }
+}

@@ -1,0 +1,58 @@
+//! Compiled code on its way to the link.
+
+use super::inputs;
+use crate::{Error, Folding, Format, Output, Result, Route, Source, Target, Vendor, format};
+
+/// What messages call code that no caller has named.
+pub const GENERATED: &str = "generated code";
+
+pub struct Part {
+    pub source: Source,
+    /// The kernels and variables that the image must get from it.
+    pub expected: Vec<String>,
+    pub routes: Vec<(String, Route)>,
+    pub log: String,
+    pub foldings: Vec<Folding>,
+}
+
+impl Part {
+    /// What a compiler made of a whole source. Only the output says which kernels there are.
+    pub fn compiled(format: Format, name: &str, output: Output, route: &Route) -> Result<Self> {
+        let kernels = format::contents(format, &output.bytes)?.kernels;
+        let expected: Vec<String> = kernels.into_iter().map(|kernel| kernel.symbol).collect();
+        Ok(Self {
+            source: Source::of(format, name, output.bytes),
+            routes: expected.iter().map(|kernel| (kernel.clone(), route.clone())).collect(),
+            expected,
+            log: output.log,
+            foldings: Vec::new(),
+        })
+    }
+
+    /// Code that the caller has compiled.
+    pub fn adopt(source: &Source, target: &Target) -> Result<Self> {
+        let format = source.format().unwrap_or(Format::Ptx);
+        let contents = format::contents(format, source.bytes()).unwrap_or_default();
+        let fit = contents.target.as_ref().map(|own| (own, own.fit(target, format.is_portable())));
+        let refusal = match fit {
+            _ if contents.linked => inputs::already_linked(),
+            // A feature that is "any" in the target must be so in an AMD object too, or lld would decide it.
+            Some((own, _)) if own.vendor() == Vendor::Amd && own != target => {
+                Error::unsupported(format!("this object is for {own}, not for {target}"))
+            }
+            Some((own, Err(reason))) => Error::unsupported(format!(
+                "this {format} is for {own}, and for {target} it {reason}"
+            )),
+            _ => {
+                return Ok(Self {
+                    source: source.clone(),
+                    expected: contents.kernels.into_iter().map(|kernel| kernel.symbol).collect(),
+                    routes: Vec::new(),
+                    log: String::new(),
+                    foldings: Vec::new(),
+                });
+            }
+        };
+        Err(refusal.in_source(source.name()))
+    }
+}
