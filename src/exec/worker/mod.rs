@@ -65,15 +65,13 @@ impl Pool {
         reply.result
     }
 
-    /// Loading a tool can take longer than a job, so a worker that has it is preferred.
+    /// Loading a tool can take longer than a job, so a worker that has it is preferred. Else it is
+    /// the one that has been idle longest, whose tools are the least likely to be wanted next.
     fn take_idle(&self, backend: usize) -> Option<Worker> {
         let mut idle = self.idle.lock();
         idle.retain_mut(Worker::is_alive);
-        let index = idle
-            .iter()
-            .rposition(|worker| worker.has_run(backend))
-            .or(idle.len().checked_sub(1))?;
-        Some(idle.remove(index))
+        let index = idle.iter().rposition(|worker| worker.has_run(backend)).unwrap_or(0);
+        (!idle.is_empty()).then(|| idle.remove(index))
     }
 }
 
