@@ -3,7 +3,6 @@
 use crate::ir::{LINK, in_dialect};
 use crate::measure::*;
 use gpujit::{Engine, Source};
-use gpujit_testkit::candle::{self, Flavor};
 use gpujit_testkit::median;
 use inkwell::context::Context;
 use inkwell::module::Module;
@@ -88,13 +87,7 @@ pub fn run() {
             let changed = edited(&source, kernel);
             time(|| program(&cached(folder.path()), changed).compile().unwrap())
         };
-        let hit = |_| {
-            crate::measure::child(&[
-                &"cache",
-                &folder.path(),
-                &candle::ir(name, "sm_90", Flavor::FrontEnd),
-            ])[0]
-        };
+        let hit = |_| time_child(&mut child_command(&[&"cache", &folder.path(), &source.name()]));
         let times = [
             kernels.iter().map(first).collect(),
             kernels.iter().map(edit).collect(),

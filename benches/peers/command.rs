@@ -57,6 +57,11 @@ pub fn run() {
         &|| ours("compile large.bc -t sm_90 --no-cache -o k.cubin"),
         &|| clang_and_ptxas("large.bc"),
     );
+    versus(
+        "the same with `--backend llvm`, which is clang's",
+        &|| ours("compile large.bc -t sm_90 --backend llvm --no-cache -o k.cubin"),
+        &|| clang_and_ptxas("large.bc"),
+    );
     ours("compile large.bc -t sm_90 -o large.cubin");
     versus("the same, cached", &|| ours("compile large.bc -t sm_90 -o large.cubin"), &|| {
         clang_and_ptxas("large.bc")

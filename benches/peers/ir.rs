@@ -3,9 +3,9 @@
 use crate::measure::*;
 use gpujit::{Backend, Error, Format, Job, Output, Source, Task};
 use gpujit_testkit::candle::{self, FILES, Flavor};
-use std::cell::Cell;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Sender, channel};
+use tempfile::NamedTempFile;
 
 pub const LINK: [&str; 2] = ["-arch=sm_90", "-no-cache"];
 
@@ -41,7 +41,7 @@ pub fn in_dialect(source: Source) -> Vec<u8> {
     receiver.recv().unwrap()
 }
 
-/// Prints one side's time and peak memory. Its libraries are loaded before the clock starts.
+/// Prints one side's time. Its libraries are loaded before the clock starts.
 pub fn child(side: &str, path: &Path) {
     let (engine, source) = (cold().build(), Source::file(path).unwrap());
     let milliseconds = match side {
@@ -82,55 +82,38 @@ pub fn child(side: &str, path: &Path) {
             time(|| compile(source.bytes()))
         }
     };
-    println!("{milliseconds} {}", peak_memory());
+    println!("{milliseconds}");
 }
 
-/// Times one side in a new process, and leaves its peak memory in `peak`.
-fn side(name: &str, path: &Path, peak: &Cell<f64>) -> f64 {
-    let numbers = crate::measure::child(&[&"ir", &name, &path]);
-    peak.set(numbers[1]);
-    numbers[0]
+/// Times one side in a new process.
+fn side(name: &str, path: &Path) -> f64 {
+    time_child(&mut child_command(&[&"ir", &name, &path]))
+}
+
+fn side_memory(name: &str, path: &Path) -> f64 {
+    peak_memory(&mut child_command(&[&"ir", &name, &path]))
+}
+
+fn front_end_ir() -> [(&'static str, PathBuf); FILES.len()] {
+    FILES.map(|name| (name, candle::ir(name, "sm_90", Flavor::FrontEnd)))
+}
+
+fn file_of(bytes: impl AsRef<[u8]>) -> NamedTempFile {
+    let file = NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    file
 }
 
 pub fn through_libnvvm() {
-    header(&[
-        "file",
-        "gpujit ms",
-        "whole ms",
-        "speed-up",
-        "split-compile ms",
-        "speed-up",
-        "gpujit MiB",
-        "whole MiB",
-    ]);
-    let (mut plain, mut split) = (Vec::new(), Vec::new());
-    let (whole, small) =
-        (tempfile::NamedTempFile::new().unwrap(), tempfile::NamedTempFile::new().unwrap());
-    std::fs::write(&small, SMALL_IR).unwrap();
-    for (name, ir) in FILES
-        .map(|name| (name, candle::ir(name, "sm_90", Flavor::FrontEnd)))
-        .into_iter()
-        .chain([("one tiny kernel", small.path().to_owned())])
-    {
-        std::fs::write(&whole, in_dialect(Source::file(&ir).unwrap())).unwrap();
-        let peaks: [Cell<f64>; 3] = Default::default();
-        let [ours, theirs, threaded] = race([
-            &|| side("nvvm", &ir, &peaks[0]),
-            &|| side("whole", whole.path(), &peaks[1]),
-            &|| side("whole-split", whole.path(), &peaks[2]),
-        ]);
-        row(
-            name,
-            &[
-                ours,
-                theirs,
-                theirs / ours,
-                threaded,
-                threaded / ours,
-                peaks[0].get(),
-                peaks[1].get(),
-            ],
-        );
+    header(&["file", "gpujit ms", "whole ms", "speed-up", "split-compile ms", "speed-up"]);
+    let (mut plain, mut split, tiny) = (Vec::new(), Vec::new(), file_of(SMALL_IR));
+    for (name, ir) in front_end_ir().into_iter().chain([("one tiny kernel", tiny.path().into())]) {
+        let whole = file_of(in_dialect(Source::file(&ir).unwrap()));
+        let [ours, theirs, threaded] =
+            race([&|| side("nvvm", &ir), &|| side("whole", whole.path()), &|| {
+                side("whole-split", whole.path())
+            }]);
+        row(name, &[ours, theirs, theirs / ours, threaded, threaded / ours]);
         if LARGE.contains(&name) {
             plain.push(theirs / ours);
             split.push(threaded / ours);
@@ -144,14 +127,11 @@ pub fn through_libnvvm() {
 }
 
 pub fn through_llvm() {
-    header(&["file", "gpujit ms", "whole ms", "speed-up", "gpujit MiB", "whole MiB"]);
+    header(&["file", "gpujit ms", "whole ms", "speed-up"]);
     let mut ratios = Vec::new();
-    for name in FILES {
-        let (ir, peaks): (_, [Cell<f64>; 2]) =
-            (candle::ir(name, "sm_90", Flavor::FrontEnd), Default::default());
-        let [ours, theirs] =
-            race([&|| side("llvm", &ir, &peaks[0]), &|| side("whole-llvm", &ir, &peaks[1])]);
-        row(name, &[ours, theirs, theirs / ours, peaks[0].get(), peaks[1].get()]);
+    for (name, ir) in front_end_ir() {
+        let [ours, theirs] = race([&|| side("llvm", &ir), &|| side("whole-llvm", &ir)]);
+        row(name, &[ours, theirs, theirs / ours]);
         ratios.extend(LARGE.contains(&name).then_some(theirs / ours));
     }
     println!(
@@ -160,19 +140,24 @@ pub fn through_llvm() {
     );
 }
 
+pub fn memory() {
+    header(&["file", "gpujit MiB", "whole MiB", "ratio"]);
+    for (name, ir) in front_end_ir().into_iter().filter(|(name, _)| LARGE.contains(name)) {
+        let whole = file_of(in_dialect(Source::file(&ir).unwrap()));
+        let (ours, theirs) = (side_memory("nvvm", &ir), side_memory("whole", whole.path()));
+        row(name, &[ours, theirs, ours / theirs]);
+    }
+}
+
 pub fn scale() {
     header(&["kernels", "ms", "MiB", "ms a kernel"]);
-    let file = tempfile::NamedTempFile::new().unwrap();
     for count in [1000, 10_000] {
-        std::fs::write(
-            &file,
-            (0..count)
-                .map(|index| SMALL_IR.replace("@k", &format!("@k{index}")) + "\n")
-                .collect::<String>(),
-        )
-        .unwrap();
-        let peak = Cell::default();
-        let milliseconds = side("nvvm", file.path(), &peak);
-        row(count, &[milliseconds, peak.get(), milliseconds / f64::from(count)]);
+        let kernel = |index| SMALL_IR.replace("@k", &format!("@k{index}")) + "\n";
+        let file = file_of((0..count).map(kernel).collect::<String>());
+        let milliseconds = side("nvvm", file.path());
+        row(
+            count,
+            &[milliseconds, side_memory("nvvm", file.path()), milliseconds / f64::from(count)],
+        );
     }
 }

@@ -16,9 +16,10 @@ mod workers;
 use std::process::ExitCode;
 
 /// Each group, and whether it needs a GPU.
-const GROUPS: [(&str, fn(), bool); 14] = [
+const GROUPS: [(&str, fn(), bool); 15] = [
     ("ir", ir::through_libnvvm, false),
     ("ir-llvm", ir::through_llvm, false),
+    ("memory", ir::memory, false),
     ("scale", ir::scale, false),
     ("cache", cache::run, false),
     ("jit", cache::memory_hits, false),

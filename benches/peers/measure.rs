@@ -5,8 +5,9 @@ use gpujit_testkit::candle::{self, Flavor};
 use gpujit_testkit::direct::Nvidia;
 use gpujit_testkit::{median, tools};
 use std::fmt::Display;
-use std::process::Command;
-use std::time::Instant;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 pub const SMALL_IR: &str = "define ptx_kernel void @k(ptr %p, float %x) { %y = fmul float %x, %x  store float %y, ptr %p  ret void }";
 /// The candle files with 60 or more kernels.
@@ -57,24 +58,43 @@ pub fn time_command(command: &mut Command) -> f64 {
     time(|| tools::run(command))
 }
 
-/// Runs this benchmark again, to measure in a new process. It prints numbers.
-pub fn child(arguments: &[&dyn AsRef<std::ffi::OsStr>]) -> Vec<f64> {
-    let said = tools::run_text(
-        Command::new(std::env::current_exe().unwrap()).arg("child").args(arguments),
-    );
-    said.split_whitespace().map(|number| number.parse().unwrap()).collect()
+/// This benchmark again, to measure in a new process.
+pub fn child_command(arguments: &[&dyn AsRef<std::ffi::OsStr>]) -> Command {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.arg("child").args(arguments);
+    command
 }
 
-/// This process's peak, in MiB.
-pub fn peak_memory() -> f64 {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    status
+/// The time that a child prints.
+pub fn time_child(command: &mut Command) -> f64 {
+    tools::run_text(command).trim().parse().unwrap()
+}
+
+/// The most that a command and its children hold at once, in MiB, sampled every 2 ms. A page that
+/// several of them share counts once.
+pub fn peak_memory(command: &mut Command) -> f64 {
+    let (mut child, mut peak) = (command.stdout(Stdio::null()).spawn().unwrap(), 0);
+    while child.try_wait().unwrap().is_none() {
+        peak = peak.max(kibibytes_of_tree(&child.id().to_string()));
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    assert!(child.wait().unwrap().success(), "{command:?} failed");
+    peak as f64 / 1024.0
+}
+
+fn kibibytes_of_tree(process: &str) -> u64 {
+    // A process may end at any moment, and then holds nothing.
+    let read = |path: PathBuf| std::fs::read_to_string(path).unwrap_or_default();
+    let folder = Path::new("/proc").join(process);
+    let own = read(folder.join("smaps_rollup"))
         .lines()
-        .find_map(|line| {
-            line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok()
-        })
-        .unwrap()
-        / 1024.0
+        .find_map(|line| line.strip_prefix("Pss:")?.trim().strip_suffix(" kB")?.parse().ok());
+    let threads = std::fs::read_dir(folder.join("task")).into_iter().flatten().flatten();
+    let children: String = threads.map(|thread| read(thread.path().join("children"))).collect();
+    // Until it has started its own program, a child reports its parent's memory.
+    let program = |process: &str| std::fs::read_link(format!("/proc/{process}/exe")).ok();
+    let started = children.split_whitespace().filter(|child| program(child) != program(process));
+    own.unwrap_or(0) + started.map(kibibytes_of_tree).sum::<u64>()
 }
 
 pub fn geometric_mean(values: &[f64]) -> f64 {

@@ -10,12 +10,13 @@
 use crate::outline::{Exposure, Outline, Piece, Role, Sharing};
 use foldhash::{HashMap, HashSet};
 
-/// A piece has a fixed cost of about 20 ms, in which the tools get through a weight of 600. The
-/// average batch weighs half its limit.
+/// A module that weighs less is one piece. The tools get through this in about 50 ms.
 const LEAST_BATCH_LIMIT: u64 = 1500;
-/// In a large module, no batch of several kernels is much more than this part of the whole.
-/// A smaller share would balance better on many cores, and cost more on few.
-const LARGEST_SHARE: u64 = 24;
+/// Starting the tools for one more piece takes as long as compiling about this much.
+const PIECE_WEIGHT: u64 = 600;
+/// In a large module, a batch may be this part of the whole. A smaller share would balance
+/// better on many cores, and cost more on few.
+const LARGEST_SHARE: u64 = 20;
 /// What a kernel weighs before its first instruction.
 const KERNEL_WEIGHT: u64 = 60;
 
@@ -240,7 +241,9 @@ fn cut(mut units: Vec<(blake3::Hash, Unit)>, limit: u64, batches: &mut Vec<Vec<U
 
 /// The most that a batch may weigh. It moves in steps, so that it seldom moves at all.
 fn batch_limit(total: u64) -> u64 {
+    // The square root balances the cost of starting many pieces against the wait for a long one.
+    let wanted = (total * PIECE_WEIGHT / 2).isqrt().max(total / LARGEST_SHARE);
     let mut steps =
         std::iter::successors(Some(LEAST_BATCH_LIMIT), |limit| limit.checked_add(limit / 3));
-    steps.find(|limit| *limit >= total / LARGEST_SHARE).unwrap_or(total)
+    steps.find(|limit| *limit >= wanted).unwrap_or(total)
 }
