@@ -17,6 +17,8 @@ fn every_route_agrees_with_nvcc() {
             alone(ir(Flavor::FrontEnd).backend("llvm")),
             alone(ir(Flavor::Optimized)),
             alone(ir(Flavor::Unoptimized)),
+            through_modern_dialect(alone(ir(Flavor::FrontEnd))),
+            through_modern_dialect(alone(ir(Flavor::Unoptimized))),
             program(file(candle::source(launch.file))),
         ];
         let mut staged = Staged::new(&launch);

@@ -1,4 +1,4 @@
-//! Both back ends give the same bits.
+//! All back ends and dialects give the same bits.
 
 use crate::*;
 use gpujit_testkit::launch::{Arg, Launch, words};
@@ -26,19 +26,19 @@ fn random_kernels_agree() {
             THREADS,
             vec![Arg::Data(data.collect()), Arg::Output(THREADS * OUTPUT_BYTES)],
         );
-        let [nvvm, llvm] =
-            BACKENDS.map(|backend| gpu::run(&load(&program(&ir).backend(backend)), &launch));
-        assert!(nvvm.iter().any(|byte| *byte != 0));
-        let results = nvvm.chunks(16).zip(llvm.chunks(16)).enumerate();
-        let first = results
-            .filter(|(_, (nvvm, llvm))| nvvm != llvm)
-            .min_by_key(|(index, _)| index % OPERATIONS);
-        first.map(|(index, (nvvm, llvm))| {
-            format!(
-                "seed {seed}, thread {}: {nvvm:02x?} and {llvm:02x?} from\n{}",
+        let [(_, llvm), others @ ..] = every_route(&program(&ir))
+            .map(|(route, program)| (route, gpu::run(&load(&program), &launch)));
+        assert!(llvm.iter().any(|byte| *byte != 0));
+        others.iter().find_map(|(route, other)| {
+            let results = other.chunks(16).zip(llvm.chunks(16)).enumerate();
+            let (index, (other, llvm)) = results
+                .filter(|(_, (other, llvm))| other != llvm)
+                .min_by_key(|(index, _)| index % OPERATIONS)?;
+            Some(format!(
+                "seed {seed}, thread {}: {route} gives {other:02x?} and LLVM {llvm:02x?} from\n{}",
                 index / OPERATIONS,
                 operations[index % OPERATIONS]
-            )
+            ))
         })
     };
     let failures: Vec<String> = std::thread::scope(|scope| {
@@ -76,11 +76,17 @@ fn atomics_are_exact_under_contention() {
         0,
         9 * BLOCKS,
     ];
-    for backend in BACKENDS {
-        assert_eq!(
-            words(&gpu::run(&load(&program(file(input("atomics.ll"))).backend(backend)), &launch)),
-            expected,
-            "{backend}"
-        );
+    for (route, program) in every_route(&program(file(input("atomics.ll")))) {
+        assert_eq!(words(&gpu::run(&load(&program), &launch)), expected, "{route}");
+    }
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn each_callee_has_its_own_copy_of_a_struct() {
+    let pair = Arg::Struct([3_u32, 4].map(u32::to_le_bytes).concat());
+    let launch = Launch::linear("", "k", 1, vec![Arg::Output(16), pair]);
+    for (route, program) in every_route(&program(file(input("by_value.ll")))) {
+        assert_eq!(words(&gpu::run(&load(&program), &launch)), [71, 71, 3, 4], "{route}");
     }
 }

@@ -34,3 +34,20 @@ fn load(program: &Program) -> Arc<CudaModule> {
         .and_then(|module| module.load(&gpu::context()))
         .unwrap_or_else(|error| panic!("{error}"))
 }
+
+/// Takes a program through libNVVM's modern dialect, which starts at `compute_100`. The PTX is
+/// relabelled, so it must hold no instruction that Hopper lacks.
+fn through_modern_dialect(original: Program) -> Program {
+    let ptx = original.backend("nvvm").target("compute_100").compile().unwrap().to_bytes().unwrap();
+    program(String::from_utf8(ptx).unwrap().replace(".target sm_100", ".target sm_90"))
+        .target("sm_90")
+}
+
+/// Each way in which IR becomes code, with a label for messages.
+fn every_route(program: &Program) -> [(&'static str, Program); 3] {
+    [
+        ("LLVM", program.clone().backend("llvm")),
+        ("libNVVM", program.clone().backend("nvvm")),
+        ("the modern libNVVM", through_modern_dialect(program.clone())),
+    ]
+}

@@ -97,10 +97,12 @@ fn every_file_of_device_code_compiles_from_source() {
 }
 
 #[test]
-fn an_unoptimized_kernel_passes_its_struct_on_by_value() {
-    let ir = file(candle::ir("unary", "sm_90", Flavor::Unoptimized));
-    for (_, engine) in TOOLKITS.iter() {
-        let program = program(&ir, "sm_100").engine(engine).backend("nvvm").kernel("upowf_bf16");
-        assert_eq!(names(&compile(&program)), ["upowf_bf16"]);
+fn unoptimized_code_passes_its_structs_on_by_value() {
+    for (name, kernel) in [("unary", "upowf_bf16"), ("binary", "bdiv_f16")] {
+        let ir = file(candle::ir(name, "sm_90", Flavor::Unoptimized));
+        for (_, engine) in TOOLKITS.iter() {
+            let program = program(&ir, "sm_100").engine(engine).backend("nvvm").kernel(kernel);
+            assert_eq!(names(&compile(&program)), [kernel]);
+        }
     }
 }

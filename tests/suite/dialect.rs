@@ -213,3 +213,18 @@ fn a_rotation_takes_its_amount_modulo_the_width() {
         .iter()
         .for_each(|text| assert!(text.contains(", 63;"), "{text}"));
 }
+
+#[test]
+fn a_struct_is_passed_on_by_value() {
+    on_every_libnvvm(file(tools::input("by_value.ll")), &TARGETS[1..]);
+    // In a relocatable part, callers and callees may be elsewhere.
+    let ir = "%pair = type { i32, i32 }
+        declare i32 @elsewhere(ptr byval(%pair) align 4)
+        define i32 @exported(ptr byval(%pair) align 4 %pair) noinline {
+          %x = call i32 @elsewhere(ptr byval(%pair) align 4 %pair)
+          ret i32 %x }";
+    for (version, engine) in TOOLKITS.iter() {
+        let text = ptx(&program(ir, "sm_100").engine(engine).backend("nvvm").relocatable());
+        assert!(text.contains(".align 4 .b8 exported_param_0[8]"), "CUDA {version}:\n{text}");
+    }
+}

@@ -1,9 +1,8 @@
 //! Rewrites a module into the instructions that every libNVVM compiles as they are meant.
 
-use super::{borrow, intrinsics, registers};
+use super::{borrow, by_value, intrinsics, registers};
 use crate::ffi::llvm::{
-    Access, Builder, Function, Instruction, Module, Op, Opcode, Ordering, Place, RmwOp, Shape,
-    Type, Value,
+    Access, Builder, Function, Instruction, Module, Op, Opcode, Ordering, RmwOp, Shape, Type, Value,
 };
 use crate::ir::{SHARED_SPACE, definitions, instructions, lanewise, machine};
 use crate::target::Sm;
@@ -37,13 +36,11 @@ pub fn module(
     }
     borrow::replace_all(module, &borrowed, sm, options)?;
     definitions(module).for_each(|function| keep_endless(module, function));
-    // The modern dialects crash when a kernel's `byval` parameter goes on by value through a call.
-    let inline_copies = !typed_pointers
-        && definitions(module).any(|function| function.is_kernel() && takes_copy(function));
+    if !typed_pointers {
+        by_value::separate(module);
+    }
     // libNVVM warns about `noinline` on a kernel, and `optnone` is not valid without it.
-    for function in definitions(module)
-        .filter(|function| function.is_kernel() || (inline_copies && takes_copy(*function)))
-    {
+    for function in definitions(module).filter(|function| function.is_kernel()) {
         function.attributes().remove("noinline");
         function.attributes().remove("optnone");
     }
@@ -53,11 +50,6 @@ pub fn module(
         .filter(|function| function.is_declaration())
         .for_each(Function::erase_if_unused);
     Ok(())
-}
-
-fn takes_copy(function: Function<'_>) -> bool {
-    (0..function.parameters().len())
-        .any(|index| function.attributes().at(Place::Parameter(index)).has("byval"))
 }
 
 fn judge<'c>(

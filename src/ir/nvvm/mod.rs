@@ -7,6 +7,7 @@
 //! What the subset cannot express is an [`Error::Unsupported`] that names the construct.
 
 mod borrow;
+mod by_value;
 mod constants;
 mod functions;
 mod instructions;
