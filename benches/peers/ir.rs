@@ -48,6 +48,7 @@ pub fn child(side: &str, path: &Path) {
         "nvvm" | "llvm" => {
             let compile =
                 |source: Source| program(&engine, source).backend(side).compile().unwrap();
+            engine.about("nvjitlink").unwrap();
             compile(SMALL_IR.into());
             time(|| compile(source))
         }

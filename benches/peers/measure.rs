@@ -45,10 +45,15 @@ pub fn time<R>(work: impl FnOnce() -> R) -> f64 {
     elapsed
 }
 
-/// The median of each side's samples. The sides take turns, for 15 rounds or about 4 seconds.
+/// The median of each side's samples. The sides take turns, for 15 rounds or about 4 seconds, but
+/// for 3 rounds unless one takes over 8.
 pub fn race<const N: usize>(sides: [&dyn Fn() -> f64; N]) -> [f64; N] {
     let (start, mut samples) = (Instant::now(), [const { Vec::new() }; N]);
-    while samples[0].len() < 15 && (samples[0].is_empty() || start.elapsed().as_secs() < 4) {
+    let goes_on = |rounds: usize| match (rounds, start.elapsed().as_secs()) {
+        (0 | 2, _) | (1, ..8) => true,
+        (_, seconds) => rounds < 15 && seconds < 4,
+    };
+    while goes_on(samples[0].len()) {
         sides.iter().zip(&mut samples).for_each(|(side, samples)| samples.push(side()));
     }
     samples.map(median)

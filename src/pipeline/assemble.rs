@@ -37,7 +37,12 @@ pub fn part_assembler<'a>(
 /// Gets PTX that we generated ready for the link. As one of `several` parts it is assembled now,
 /// beside the others, if a tool can make a cubin for a later link.
 pub fn part(build: &TargetBuild<'_>, mut part: Part, several: bool) -> Result<Part> {
-    if build.format != Format::Cubin || !part.source.is(&[Format::Ptx]) {
+    if !part.source.is(&[Format::Ptx]) {
+        return Ok(part);
+    }
+    let text = ptx::wrap_short_negations(part.source.shared_bytes());
+    part.source = Source::of(Format::Ptx, part.source.name(), text);
+    if build.format != Format::Cubin {
         return Ok(part);
     }
     let assembler = several.then(|| part_assembler(build, &part.source)).flatten();

@@ -16,7 +16,7 @@ const LEAST_BATCH_LIMIT: u64 = 1500;
 const PIECE_WEIGHT: u64 = 600;
 /// In a large module, a batch may be this part of the whole. A smaller share would balance
 /// better on many cores, and cost more on few.
-const LARGEST_SHARE: u64 = 20;
+const LARGEST_SHARE: u64 = 24;
 /// What a kernel weighs before its first instruction.
 const KERNEL_WEIGHT: u64 = 60;
 
@@ -242,8 +242,8 @@ fn cut(mut units: Vec<(blake3::Hash, Unit)>, limit: u64, batches: &mut Vec<Vec<U
 /// The most that a batch may weigh. It moves in steps, so that it seldom moves at all.
 fn batch_limit(total: u64) -> u64 {
     // The square root balances the cost of starting many pieces against the wait for a long one.
-    let wanted = (total * PIECE_WEIGHT / 2).isqrt().max(total / LARGEST_SHARE);
+    let wanted = (total * PIECE_WEIGHT / 3).isqrt().max(total / LARGEST_SHARE);
     let mut steps =
-        std::iter::successors(Some(LEAST_BATCH_LIMIT), |limit| limit.checked_add(limit / 3));
+        std::iter::successors(Some(LEAST_BATCH_LIMIT), |limit| limit.checked_add(limit / 6));
     steps.find(|limit| *limit >= wanted).unwrap_or(total)
 }

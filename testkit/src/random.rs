@@ -112,10 +112,14 @@ impl Generator {
         self.emit(format!("call {result} @llvm.{name}({})", arguments.join(", ")))
     }
 
-    /// Mostly an input, which has all bit patterns, and else an earlier result.
+    /// Mostly an input, which has all bit patterns. Else an earlier result, or a constant at the
+    /// end of a range, for which compilers have special forms.
     fn operand(&mut self, (ty, _, bits): Kind) -> String {
         let reach = if self.random.u8(..3) == 0 { self.pool.len() } else { INPUT_BYTES / 16 };
-        let wide = self.pool[self.random.usize(..reach)].clone();
+        let wide = match self.random.u8(..6) {
+            0 => self.pick(&[0, 0, 1, -1, 1 << (bits - 1), !(-1_i128 << (bits - 1))]).to_string(),
+            _ => self.pool[self.random.usize(..reach)].clone(),
+        };
         let narrow =
             if bits < 128 { self.emit(format!("trunc i128 {wide} to i{bits}")) } else { wide };
         self.emit(format!("bitcast i{bits} {narrow} to {ty}"))

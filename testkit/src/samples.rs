@@ -6,6 +6,23 @@ pub const STORE: &str =
 /// The same for AMD.
 pub const AMD_STORE: &str = "define amdgpu_kernel void @k(ptr addrspace(1) %p) {\n  store i32 42, ptr addrspace(1) %p\n  ret void\n}\n";
 
+/// A kernel `k` that widens the negation, the magnitude and the saturated negation of an `i16`.
+pub const SHORT_NEGATIONS: &str = "define ptx_kernel void @k(ptr %in, ptr %out) {
+  %x = load i16, ptr %in
+  %negated = sub i16 0, %x
+  %magnitude = call i16 @llvm.abs.i16(i16 %x, i1 false)
+  %saturated = call i16 @llvm.ssub.sat.i16(i16 0, i16 %x)
+  %a = sext i16 %negated to i32
+  %b = sext i16 %magnitude to i32
+  %c = sext i16 %saturated to i32
+  %second = getelementptr i32, ptr %out, i32 1
+  %third = getelementptr i32, ptr %out, i32 2
+  store i32 %a, ptr %out
+  store i32 %b, ptr %second
+  store i32 %c, ptr %third
+  ret void
+}";
+
 /// A module of `count` kernels that are each heavy enough to be a piece's fair share.
 pub fn many_kernels(count: usize, edited: Option<usize>) -> String {
     let kernel = |index: usize| {

@@ -3,6 +3,7 @@
 use crate::*;
 use gpujit_testkit::launch::{Arg, Launch, words};
 use gpujit_testkit::random::{self, INPUT_BYTES, OPERATIONS, OUTPUT_BYTES};
+use gpujit_testkit::samples::SHORT_NEGATIONS;
 use gpujit_testkit::tools::input;
 
 #[test]
@@ -88,5 +89,16 @@ fn each_callee_has_its_own_copy_of_a_struct() {
     let launch = Launch::linear("", "k", 1, vec![Arg::Output(16), pair]);
     for (route, program) in every_route(&program(file(input("by_value.ll")))) {
         assert_eq!(words(&gpu::run(&load(&program), &launch)), [71, 71, 3, 4], "{route}");
+    }
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn the_least_short_wraps_when_it_is_negated() {
+    let least = Arg::Data(i16::MIN.to_le_bytes().to_vec());
+    let launch = Launch::linear("", "k", 1, vec![least, Arg::Output(12)]);
+    let expected = [i16::MIN, i16::MIN, i16::MAX].map(|value| i32::from(value) as u32);
+    for (route, program) in every_route(&program(SHORT_NEGATIONS)) {
+        assert_eq!(words(&gpu::run(&load(&program), &launch)), expected, "{route}");
     }
 }

@@ -228,3 +228,15 @@ fn a_struct_is_passed_on_by_value() {
         assert!(text.contains(".align 4 .b8 exported_param_0[8]"), "CUDA {version}:\n{text}");
     }
 }
+
+#[test]
+fn short_negations_are_spelled_so_that_they_wrap() {
+    for target in ["sm_90", "sm_100"] {
+        for (label, program) in everywhere(&program(SHORT_NEGATIONS, target)) {
+            let text = ptx(&program);
+            let has = |opcode| text.contains(opcode);
+            assert!(has("mul.lo.s16") && !has("neg.s16") && !has("abs.s16"), "{label}:\n{text}");
+            assert_eq!(names(&compile(&program)), ["k"]);
+        }
+    }
+}

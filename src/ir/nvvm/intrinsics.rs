@@ -146,7 +146,7 @@ fn generic<'c>(
             choose(Predicate::LLVMIntUGT, *left, *right),
             *right,
         )),
-        // LLVM's own 16-bit form gives wrong results on an H100, and this wider one does not.
+        // LLVM's own form can have a `neg.s16`, which nothing could respell in LTO-IR.
         ([base @ ("sadd" | "ssub"), "sat", _], _, Shape::Int(bits @ ..32)) => {
             let (opcode, wide) = (if *base == "sadd" { Opcode::LLVMAdd } else { Opcode::LLVMSub }, builder.context.int(32));
             let [least, most] = [-1 << (bits - 1), (1 << (bits - 1)) - 1].map(|end: i64| builder.context.constant(32, end as u64));

@@ -1,71 +1,17 @@
-//! Reads the declarations of a PTX module, and edits its header.
+//! Reads the declarations of a PTX module.
+
+mod edit;
+mod tokens;
+
+pub use edit::{limit_version, wrap_short_negations};
 
 use super::{Contents, Format, SYSTEM_CALLS, damaged};
-use crate::text::length_through;
 use crate::{Kernel, Parameter, Result, Target};
-use bytes::Bytes;
 use memchr::memmem;
-use std::ops::Range;
+use tokens::TopLevel;
 
 /// A PTX ISA version, such as `(9, 0)`.
 pub type Version = (u32, u32);
-
-/// The words and marks outside function bodies, initializers and comments.
-struct TopLevel<'a> {
-    text: &'a [u8],
-    position: usize,
-    depth: u32,
-}
-
-impl<'a> TopLevel<'a> {
-    fn new(text: &'a [u8]) -> Self {
-        Self { text, position: 0, depth: 0 }
-    }
-
-    fn next_range(&mut self) -> Option<Range<usize>> {
-        let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_$%".contains(byte);
-        loop {
-            let (start, rest) = (self.position, self.text.get(self.position..)?);
-            let (length, is_token) = match rest {
-                [] => return None,
-                [b'/', b'/', ..] => (length_through(rest, 2, b"\n"), false),
-                [b'/', b'*', ..] => (length_through(rest, 2, b"*/"), false),
-                [b'"', ..] => (length_through(rest, 1, b"\""), false),
-                [b'}', ..] => {
-                    self.depth = self.depth.saturating_sub(1);
-                    (1, true)
-                }
-                [b'{', ..] => {
-                    self.depth += 1;
-                    (1, false)
-                }
-                _ if self.depth > 0 => (
-                    1 + rest[1..].iter().take_while(|byte| !b"{}/\"".contains(byte)).count(),
-                    false,
-                ),
-                [b'0'..=b'9', ..] => {
-                    (rest.iter().take_while(|byte| in_word(byte) || **byte == b'.').count(), true)
-                }
-                [first, tail @ ..] if in_word(first) || *first == b'.' => {
-                    (1 + tail.iter().take_while(|byte| in_word(byte)).count(), true)
-                }
-                [first, ..] => (1, !first.is_ascii_whitespace()),
-            };
-            self.position += length;
-            if is_token && self.depth == 0 {
-                return Some(start..self.position);
-            }
-        }
-    }
-}
-
-impl<'a> Iterator for TopLevel<'a> {
-    type Item = &'a str;
-
-    fn next(&mut self) -> Option<&'a str> {
-        self.next_range().map(|range| str::from_utf8(&self.text[range]).unwrap_or("?"))
-    }
-}
 
 /// A kernel, a function or a variable.
 struct Declaration<'a> {
@@ -184,27 +130,6 @@ fn shape(tokens: &[&str]) -> Option<(u32, u32)> {
     // After `.ptr`, the alignment is that of the pointee.
     let alignment = after(".align").filter(|_| !tokens.contains(&".ptr")).unwrap_or(element);
     Some((element.checked_mul(after("[").unwrap_or(1))?, alignment))
-}
-
-fn version_range(text: &[u8]) -> Option<(Version, Range<usize>)> {
-    let mut tokens = TopLevel::new(text);
-    tokens.next().filter(|first| *first == ".version")?;
-    let range = tokens.next_range()?;
-    let (major, minor) = str::from_utf8(&text[range.clone()]).ok()?.split_once('.')?;
-    Some(((major.parse().ok()?, minor.parse().ok()?), range))
-}
-
-/// Lowers the version of generated PTX to what the assembler reads. A compiler stamps its own
-/// version whatever the code uses, and the assembler still refuses an instruction that is too new.
-pub fn limit_version(text: Bytes, (major, minor): Version) -> Bytes {
-    match version_range(&text) {
-        Some((version, range)) if version > (major, minor) => {
-            [&text[..range.start], format!("{major}.{minor}").as_bytes(), &text[range.end..]]
-                .concat()
-                .into()
-        }
-        _ => text,
-    }
 }
 
 /// The newest PTX that a CUDA release reads.
