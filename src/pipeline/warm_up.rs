@@ -16,15 +16,16 @@ pub fn compilers<'a>(build: &'a TargetBuild<'a>) -> Option<impl FnOnce() + Send 
     let mut samples = build.build.inputs.iter().filter_map(|input| input.sample());
     let ir = samples.find(|source| source.is(&[Format::LlvmIr]))?;
     let load = move || {
+        // The compiler comes last, so that the worker that has it is free for the first piece.
+        if build.format == Format::Cubin {
+            drop(assemble::finisher(build, Some(&Source::of(Format::Ptx, "", Vec::new()))));
+        }
         let job = build.job(Task::Compile { to: Format::Ptx }, vec![ir.clone()]);
         let describe = |backend| build.build.about(backend, Some(build.target));
         drop(
             route::candidates(build.build, &job)
                 .and_then(|all| route::first_installed(all, describe)),
         );
-        if build.format == Format::Cubin {
-            drop(assemble::finisher(build, Some(&Source::of(Format::Ptx, "", Vec::new()))));
-        }
     };
     (build.target.vendor() == Vendor::Nvidia && executor.slots.count > 1 && is_cold())
         .then_some(load)
