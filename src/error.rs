@@ -90,6 +90,10 @@ impl Error {
         Self::Limit(Report::boxed(message))
     }
 
+    pub(crate) fn no_thread(cause: std::io::Error) -> Self {
+        Self::limit(format!("cannot start a thread: {cause}"))
+    }
+
     pub(crate) fn io(path: impl AsRef<Path>, cause: impl fmt::Display) -> Self {
         Self::Io { path: path.as_ref().to_owned(), message: cause.to_string() }
     }

@@ -97,7 +97,7 @@ impl Jit {
         };
         let thread =
             std::thread::Builder::new().name("gpujit-prefetch".to_owned()).spawn(compile_all);
-        thread.map_err(|error| crate::Error::limit(format!("cannot start a thread: {error}")))
+        thread.map_err(crate::Error::no_thread)
     }
 }
 

@@ -2,7 +2,8 @@
 
 use crate::measure::*;
 use gpujit::{Backend, Error, Format, Job, Output, Source, Task};
-use gpujit_testkit::candle::{self, FILES, Flavor};
+use gpujit_testkit::candle::{FILES, Flavor};
+use gpujit_testkit::inputs::cuda_ir;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Sender, channel};
 use tempfile::NamedTempFile;
@@ -95,8 +96,9 @@ fn side_memory(name: &str, path: &Path) -> f64 {
     peak_memory(&mut child_command(&[&"ir", &name, &path]))
 }
 
-fn front_end_ir() -> [(&'static str, PathBuf); FILES.len()] {
-    FILES.map(|name| (name, candle::ir(name, "sm_90", Flavor::FrontEnd)))
+/// The sizes of pieces were tuned on candle's files, and not on `collectives`.
+fn front_end_ir() -> impl Iterator<Item = (&'static str, PathBuf)> {
+    FILES.into_iter().chain(["collectives"]).map(|name| (name, cuda_ir(name, Flavor::FrontEnd)))
 }
 
 fn file_of(bytes: impl AsRef<[u8]>) -> NamedTempFile {
@@ -108,7 +110,7 @@ fn file_of(bytes: impl AsRef<[u8]>) -> NamedTempFile {
 pub fn through_libnvvm() {
     header(&["file", "gpujit ms", "whole ms", "speed-up", "split-compile ms", "speed-up"]);
     let (mut plain, mut split, tiny) = (Vec::new(), Vec::new(), file_of(SMALL_IR));
-    for (name, ir) in front_end_ir().into_iter().chain([("one tiny kernel", tiny.path().into())]) {
+    for (name, ir) in front_end_ir().chain([("one tiny kernel", tiny.path().into())]) {
         let whole = file_of(in_dialect(Source::file(&ir).unwrap()));
         let [ours, theirs, threaded] =
             race([&|| side("nvvm", &ir), &|| side("whole", whole.path()), &|| {
@@ -121,7 +123,7 @@ pub fn through_libnvvm() {
         }
     }
     println!(
-        "\nGeometric mean over the files with 60 or more kernels: {:.2}, and {:.2} against split-compile",
+        "\nGeometric mean over candle's files with 60 or more kernels: {:.2}, and {:.2} against split-compile",
         geometric_mean(&plain),
         geometric_mean(&split)
     );
@@ -136,14 +138,14 @@ pub fn through_llvm() {
         ratios.extend(LARGE.contains(&name).then_some(theirs / ours));
     }
     println!(
-        "\nGeometric mean over the files with 60 or more kernels: {:.2}",
+        "\nGeometric mean over candle's files with 60 or more kernels: {:.2}",
         geometric_mean(&ratios)
     );
 }
 
 pub fn memory() {
     header(&["file", "gpujit MiB", "whole MiB", "ratio"]);
-    for (name, ir) in front_end_ir().into_iter().filter(|(name, _)| LARGE.contains(name)) {
+    for (name, ir) in front_end_ir().filter(|(name, _)| LARGE.contains(name)) {
         let whole = file_of(in_dialect(Source::file(&ir).unwrap()));
         let (ours, theirs) = (side_memory("nvvm", &ir), side_memory("whole", whole.path()));
         row(name, &[ours, theirs, ours / theirs]);

@@ -1,6 +1,6 @@
 //! hipRTC: HIP to a code object or to bitcode.
 
-use super::{Backend, cpp, not_its_job};
+use super::{Backend, cpp, not_its_job, switched_on};
 use crate::ffi::comgr;
 use crate::ffi::rtc::{self, Unit};
 use crate::includes::line_marker;
@@ -109,9 +109,10 @@ impl Hiprtc {
             .iter()
             .chain(&rocm_headers)
             .map(|folder| format!("-I{}", folder.display()));
-        let switches = switches.into_iter().filter(|(on, _)| *on).map(|(_, switch)| switch);
-        let options: Vec<String> =
-            switches.chain(cpp::common_options(job, "hiprtc")).chain(folders).collect();
+        let options: Vec<String> = switched_on(switches)
+            .chain(cpp::common_options(job, "hiprtc"))
+            .chain(folders)
+            .collect();
 
         // hipRTC writes the source to a file of the name that it is given.
         let text = [

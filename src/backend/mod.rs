@@ -85,6 +85,13 @@ fn not_its_job(backend: &dyn Backend, job: &Job) -> Error {
     ))
 }
 
+/// The options of a table in which each has its condition.
+fn switched_on<const N: usize>(
+    switches: [(bool, impl Into<String>); N],
+) -> impl Iterator<Item = String> {
+    switches.into_iter().filter_map(|(on, switch)| on.then(|| switch.into()))
+}
+
 /// Sorts out the failures of NVIDIA's tools that another target would cure.
 fn blame_target(error: Error) -> Error {
     const SIGNS: [&str; 5] = [

@@ -1,6 +1,6 @@
 //! nvJitLink: assembles PTX, optimizes LTO-IR and links cubins, with no GPU.
 
-use super::{Backend, blame_target, not_its_job};
+use super::{Backend, blame_target, not_its_job, switched_on};
 use crate::ffi::nvjitlink;
 use crate::format::{cubin, ptx};
 use crate::toolchain::{Tool, Toolchain};
@@ -133,9 +133,8 @@ impl NvJitLink {
             (lto, flag("prec-sqrt", options.precise_sqrt)),
             (lto, flag("fma", options.contraction != Contraction::Off)),
         ];
-        let switches = switches.into_iter().filter(|(on, _)| *on).map(|(_, switch)| switch);
         let registers = options.max_registers.map(|count| format!("-maxrregcount={count}"));
-        Ok(switches.chain(registers).chain(options.flags_for("nvjitlink")).collect())
+        Ok(switched_on(switches).chain(registers).chain(options.flags_for("nvjitlink")).collect())
     }
 }
 

@@ -1,7 +1,7 @@
 //! NVRTC: CUDA C++ to PTX, a cubin or LTO-IR.
 
 use super::pch::Precompiled;
-use super::{Backend, Setup, blame_target, cpp, not_its_job};
+use super::{Backend, Setup, blame_target, cpp, not_its_job, switched_on};
 use crate::ffi::rtc::{self, Unit};
 use crate::toolchain::{Tool, Toolchain};
 use crate::{
@@ -127,7 +127,7 @@ impl Nvrtc {
             .cloned()
             .chain(self.toolkit_folders())
             .map(|folder| format!("--include-path={}", folder.display()));
-        Ok((switches.into_iter().filter(|(on, _)| *on).map(|(_, switch)| switch))
+        Ok(switched_on(switches)
             .chain(options.max_registers.map(|count| format!("--maxrregcount={count}")))
             .chain(bounds.flatten())
             .chain(cpp::common_options(job, "nvrtc"))

@@ -1,6 +1,6 @@
 //! libNVVM: NVVM IR to PTX or LTO-IR.
 
-use super::{Backend, blame_target, not_its_job};
+use super::{Backend, blame_target, not_its_job, switched_on};
 use crate::ffi::nvvm;
 use crate::format::detect;
 use crate::toolchain::{Tool, Toolchain};
@@ -106,11 +106,10 @@ fn options(job: &Job) -> Vec<String> {
         (!options.precise_sqrt, "-prec-sqrt=0"),
         (options.contraction == Contraction::Off, "-fma=0"),
     ];
-    let switches = switches.into_iter().filter(|(on, _)| *on).map(|(_, switch)| switch.to_owned());
     architecture(job)
         .map(|arch| format!("-arch={arch}"))
         .into_iter()
-        .chain(switches)
+        .chain(switched_on(switches))
         .chain(options.flags_for("nvvm"))
         .collect()
 }

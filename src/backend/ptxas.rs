@@ -5,7 +5,7 @@
 
 use super::executable::Executable;
 use super::nvjitlink::{SPREAD_PTX_BYTES, SPREAD_THREADS};
-use super::{Backend, blame_target, not_its_job};
+use super::{Backend, blame_target, not_its_job, switched_on};
 use crate::format::ptx::{self, Reach};
 use crate::toolchain::{Tool, Toolchain};
 use crate::{About, DebugInfo, Error, Format, Job, Output, Result, Task, Vendor};
@@ -85,9 +85,8 @@ fn options(job: &Job, relocatable: bool) -> Result<Vec<String>> {
             format!("--split-compile={SPREAD_THREADS}"),
         ),
     ];
-    let switches = switches.into_iter().filter(|(on, _)| *on).map(|(_, switch)| switch);
     let registers = job.options.max_registers.map(|count| format!("--maxrregcount={count}"));
-    Ok(switches.chain(registers).chain(job.options.flags_for("ptxas")).collect())
+    Ok(switched_on(switches).chain(registers).chain(job.options.flags_for("ptxas")).collect())
 }
 
 fn assemble(ptxas: &Executable<'_>, job: &Job, relocatable: bool) -> Result<Output> {

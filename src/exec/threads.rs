@@ -15,8 +15,7 @@ pub fn guarded<T: Send>(job: impl FnOnce() -> Result<T> + Send) -> Result<T> {
             .name("gpujit-job".to_owned())
             .stack_size(JOB_STACK_BYTES)
             .spawn_scoped(scope, traced(job));
-        let thread =
-            thread.map_err(|error| Error::limit(format!("cannot start a thread: {error}")))?;
+        let thread = thread.map_err(Error::no_thread)?;
         thread.join().unwrap_or_else(|_| Err(Error::crash("the back end panicked")))
     })
 }

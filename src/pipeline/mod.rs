@@ -30,6 +30,7 @@ use crate::{
     About, Error, Folding, Format, Image, Job, Output, Result, Source, Target, Task, Vendor,
 };
 use inputs::{Checked, Sorted};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -147,8 +148,7 @@ impl Build {
             .flat_map(Checked::header_files)
             .chain(&self.request.dependencies)
             .map(PathBuf::as_path);
-        let mut seen = foldhash::HashSet::default();
-        sources.chain(others).filter(|path| seen.insert(*path)).map(PathBuf::from).collect()
+        sources.chain(others).unique().map(PathBuf::from).collect()
     }
 
     fn run(&self, backend: &Registered, job: &Job) -> Result<Output> {

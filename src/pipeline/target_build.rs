@@ -10,6 +10,7 @@ use crate::{
     Error, Folding, Format, Image, Job, Kernel, Result, Route, Source, Target, Task, Vendor, exec,
 };
 use foldhash::HashMap;
+use itertools::Itertools;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -186,8 +187,7 @@ impl<'a> TargetBuild<'a> {
             return Err(no_kernels());
         }
         // Pieces that share a function repeat its warnings.
-        let mut seen = foldhash::HashSet::default();
-        log.extend(parts.iter().map(|part| part.log.as_str()).filter(|text| seen.insert(*text)));
+        log.extend(parts.iter().map(|part| part.log.as_str()).unique());
         let (source, link_log) = if finished {
             (parts[0].source.clone(), String::new())
         } else {

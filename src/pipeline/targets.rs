@@ -4,6 +4,7 @@ use super::Build;
 use super::inputs::{self, Checked};
 use crate::target::{Features, Sm};
 use crate::{Error, Format, Result, Target, Vendor, load};
+use itertools::Itertools;
 
 /// From the oldest architecture that both CUDA 12 and 13 have, each one that adds instructions.
 const PORTABLE: [(u32, Features); 8] = [
@@ -19,7 +20,8 @@ const PORTABLE: [(u32, Features); 8] = [
 
 /// A repeated target counts once.
 pub fn parse(names: &[String]) -> Result<Vec<Target>> {
-    let targets = distinct(names.iter().map(|name| name.parse()).collect::<Result<_>>()?);
+    let named: Vec<Target> = names.iter().map(|name| name.parse()).try_collect()?;
+    let targets = named.into_iter().unique().collect_vec();
     if let Some(pair) = targets.windows(2).find(|pair| pair[0].vendor() != pair[1].vendor()) {
         return Err(Error::unsupported(format!(
             "{} and {} are from different vendors, and no file holds code for both",
@@ -27,12 +29,6 @@ pub fn parse(names: &[String]) -> Result<Vec<Target>> {
         )));
     }
     Ok(targets)
-}
-
-fn distinct(mut targets: Vec<Target>) -> Vec<Target> {
-    let mut seen = foldhash::HashSet::default();
-    targets.retain(|target| seen.insert(target.clone()));
-    targets
 }
 
 /// Lists of targets, to try in order until one is supported. There is at least one, and none is empty.
@@ -46,7 +42,7 @@ pub fn candidates(build: &Build) -> Result<Vec<Vec<Target>>> {
         .find(|input| input.is_target_specific())
         .filter(|part| !part.named_targets().is_empty())
     {
-        return Ok(vec![distinct(part.named_targets())]);
+        return Ok(vec![part.named_targets().into_iter().unique().collect()]);
     }
     let implied = build.inputs.iter().find_map(Checked::vendor);
     let prepared = build.prepare(None, implied, &inputs::sort(&build.inputs, None)?)?;
@@ -55,7 +51,7 @@ pub fn candidates(build: &Build) -> Result<Vec<Vec<Target>>> {
         .map(|prepared| prepared.outline.vendor)
         .or(implied)
         .unwrap_or(Vendor::Nvidia);
-    let present = distinct(load::devices(vendor).unwrap_or_default());
+    let present = load::devices(vendor).into_iter().flatten().unique().collect_vec();
     if !present.is_empty() {
         // Any other format holds one image.
         let count =

@@ -1,5 +1,6 @@
 //! The places where toolkits are installed.
 
+use itertools::Itertools;
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -42,12 +43,6 @@ fn absolute(root: &Path) -> PathBuf {
     std::path::absolute(root).unwrap_or_else(|_| root.to_owned())
 }
 
-fn distinct(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
-    let mut seen = foldhash::HashSet::default();
-    paths.retain(|path| seen.insert(path.clone()));
-    paths
-}
-
 /// Wheels for CUDA 13 share `nvidia/cu13`. Those for CUDA 12 each have a folder under `nvidia`.
 fn wheels_in(site_packages: &Path) -> Vec<PathBuf> {
     [matches(site_packages, "nvidia/cu??"), matches(site_packages, "nvidia")].concat()
@@ -84,7 +79,7 @@ pub fn cuda(named: Option<&Path>) -> Vec<PathBuf> {
             .collect(),
         vec!["/usr".into()],
     ];
-    distinct(places.concat())
+    places.into_iter().flatten().unique().collect()
 }
 
 pub fn rocm(named: Option<&Path>) -> Vec<PathBuf> {
@@ -98,7 +93,7 @@ pub fn rocm(named: Option<&Path>) -> Vec<PathBuf> {
         paths_in("CONDA_PREFIX"),
         vec!["/usr".into()],
     ];
-    distinct(places.concat())
+    places.into_iter().flatten().unique().collect()
 }
 
 /// LLVM 22's linker knows all that LLVM 22 emits, so it comes first. Rust's is the last resort.
@@ -109,5 +104,6 @@ pub fn linker_folders(rocm: Vec<PathBuf>) -> Vec<PathBuf> {
         .flat_map(|home| matches(&home, "toolchains/*"))
         .chain(prefix_of("rustc"))
         .flat_map(|sysroot| matches(&sysroot, "lib/rustlib/*/bin"));
-    distinct([vec!["/usr/lib/llvm-22/bin".into()], rocm, paths_in("PATH"), rust.collect()].concat())
+    let places = [vec!["/usr/lib/llvm-22/bin".into()], rocm, paths_in("PATH"), rust.collect()];
+    places.into_iter().flatten().unique().collect()
 }

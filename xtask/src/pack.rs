@@ -79,6 +79,7 @@ fn generated_inputs() -> Vec<PathBuf> {
         .into_iter()
         .flat_map(|name| flavors.map(|flavor| inputs::cuda_ir(name, flavor)));
     let own = [
+        ("collectives", Flavor::FrontEnd),
         ("tunable", Flavor::FrontEnd),
         ("sharing", Flavor::FrontEnd),
         ("sharing", Flavor::Unoptimized),

@@ -44,7 +44,7 @@ pub fn contained<T: Send + 'static>(
         drop(sender.send(work(&context)));
     };
     let thread = std::thread::Builder::new().name("gpujit-llvm".to_owned()).stack_size(STACK_BYTES);
-    thread.spawn(run).map_err(|error| Error::limit(format!("cannot start a thread: {error}")))?;
+    thread.spawn(run).map_err(Error::no_thread)?;
     receiver.recv().unwrap_or_else(|_| Err(Error::crash("gpujit's IR passes panicked")))
 }
 
