@@ -43,25 +43,23 @@ pub fn run() {
         inside(&mut cuda_program("nvcc"), "--version")
     });
     versus(
-        "small IR, against clang and ptxas",
-        &|| ours("compile small.ll -t sm_90 --no-cache -o k.cubin"),
-        &|| clang_and_ptxas("small.ll"),
-    );
-    versus(
         "small CUDA, against nvcc",
         &|| ours("compile small.cu -t sm_90 --no-cache -o k.cubin"),
         &|| inside(&mut candle::nvcc(), "small.cu -o k.cubin"),
     );
-    versus(
-        "125 kernels of IR, against clang and ptxas",
-        &|| ours("compile large.bc -t sm_90 --no-cache -o k.cubin"),
-        &|| clang_and_ptxas("large.bc"),
-    );
-    versus(
-        "the same with `--backend llvm`, which is clang's",
-        &|| ours("compile large.bc -t sm_90 --backend llvm --no-cache -o k.cubin"),
-        &|| clang_and_ptxas("large.bc"),
-    );
+    for (name, input) in [("small IR", "small.ll"), ("125 kernels of IR", "large.bc")] {
+        for backend in ["llvm", "nvvm"] {
+            versus(
+                format!("{name} with `--backend {backend}`, against clang and ptxas"),
+                &|| {
+                    ours(&format!(
+                        "compile {input} -t sm_90 --backend {backend} --no-cache -o k.cubin"
+                    ))
+                },
+                &|| clang_and_ptxas(input),
+            );
+        }
+    }
     ours("compile large.bc -t sm_90 -o large.cubin");
     versus("the same, cached", &|| ours("compile large.bc -t sm_90 -o large.cubin"), &|| {
         clang_and_ptxas("large.bc")
