@@ -164,7 +164,7 @@ fn each_stage_is_kept_and_timed() {
         .iter()
         .map(|name| String::from_utf8_lossy(&sandbox.read(&format!("temps/{name}"))).into_owned())
         .collect();
-    for expected in [".entry k(", "-arch=compute_90", "-arch=sm_90"] {
+    for expected in [".entry k(", "-arch=compute_90", "--gpu-name=sm_90"] {
         assert!(
             kept.iter().any(|text| text.contains(expected)),
             "no {expected} in {:?}",
