@@ -61,7 +61,7 @@ fn a_file_compiles_in_every_flavor_on_every_toolkit() {
 }
 
 #[test]
-#[ignore = "takes an hour on two cores: cargo xtask test --long"]
+#[ignore = "takes half an hour on two cores: cargo xtask test --long"]
 fn every_file_compiles_in_every_flavor_on_every_toolkit() {
     // A run this long reports every failure, not only the first.
     let mut failures = 0;
