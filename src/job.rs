@@ -47,6 +47,8 @@ pub enum Task {
         piece: Piece,
         /// The LLVM version whose NVVM dialect to write. `None` is LLVM 22 bitcode.
         dialect: Option<u32>,
+        /// Whether the piece goes on to become LTO-IR.
+        for_lto: bool,
         /// The run-time values to fold in.
         values: Specializations,
     },

@@ -107,14 +107,14 @@ mod linked {
                 let (bitcode, outline) = ir::prepare::prepare(context, job, *vendor)?;
                 Ok(Output { outline: Some(outline), ..Output::new(bitcode, "") })
             }
-            Task::Extract { piece, dialect, values } => {
+            Task::Extract { piece, dialect, for_lto, values } => {
                 let target = job.required_target()?;
                 let mut module = ir::extract::cut(context, job.input()?.bytes(), piece)?;
                 ir::lower::for_target(&mut module, target, &job.options)?;
                 let foldings = ir::specialize::apply(&mut module, values, target)?;
                 let bytes = match dialect.zip(target.sm()) {
                     Some((version, sm)) => {
-                        ir::nvvm::write(module, version, sm, &job.options)?.into_bytes()
+                        ir::nvvm::write(module, version, sm, *for_lto, &job.options)?.into_bytes()
                     }
                     None => module.bitcode(),
                 };

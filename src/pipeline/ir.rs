@@ -176,7 +176,9 @@ impl<'a> Pieces<'a> {
             job
         };
         let dialect = build.about(backend, Some(self.build.target))?.dialect;
-        let extract = Task::Extract { piece: piece.clone(), dialect, values: self.values.clone() };
+        let for_lto = task.output_format() == Some(Format::LtoIr);
+        let extract =
+            Task::Extract { piece: piece.clone(), dialect, for_lto, values: self.values.clone() };
         let (extracted, _) = route::run(build, &job(extract, self.prepared.source.clone()))?;
         // A relocatable part in IR is optimized when it is linked.
         if self.build.format == Format::LlvmIr && build.request.relocatable && *task != Task::Verify

@@ -98,7 +98,8 @@ fn the_least_short_wraps_when_it_is_negated() {
     let least = Arg::Data(i16::MIN.to_le_bytes().to_vec());
     let launch = Launch::linear("", "k", 1, vec![least, Arg::Output(12)]);
     let expected = [i16::MIN, i16::MIN, i16::MAX].map(|value| i32::from(value) as u32);
-    for (route, program) in every_route(&program(SHORT_NEGATIONS)) {
+    let plain = program(SHORT_NEGATIONS);
+    for (route, program) in every_route(&plain).into_iter().chain([("LTO", plain.lto(true))]) {
         assert_eq!(words(&gpu::run(&load(&program), &launch)), expected, "{route}");
     }
 }

@@ -242,6 +242,15 @@ fn short_negations_are_spelled_so_that_they_wrap() {
 }
 
 #[test]
+fn short_negations_stay_open_to_the_optimizer() {
+    let twice = "define ptx_kernel void @k(ptr %p, i16 %x) {
+        %once = sub i16 0, %x  %twice = sub i16 0, %once  store i16 %twice, ptr %p  ret void }";
+    for text in on_every_libnvvm(twice, &TARGETS[1..]) {
+        assert!(text.contains("st.") && !text.contains(".s16"), "{text}");
+    }
+}
+
+#[test]
 fn short_negations_wrap_under_link_time_optimization() {
     for (version, engine) in TOOLKITS.iter() {
         let part =

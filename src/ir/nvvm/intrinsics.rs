@@ -1,6 +1,6 @@
 //! Which intrinsics libNVVM has, and what to put in place of the others.
 
-use super::legalize::{Verdict, negate};
+use super::legalize::Verdict;
 use crate::ffi::llvm::{Builder, Call, Module, Opcode, Predicate, Shape, Type, Value};
 use crate::ir::lanewise;
 use crate::{Options, Result};
@@ -139,7 +139,7 @@ fn generic<'c>(
         (["umin", _], [left, right], _) => replace(choose(Predicate::LLVMIntULT, *left, *right)),
         (["abs", _], [value, _], _) => {
             let negative = builder.compare(Predicate::LLVMIntSLT, *value, value.ty().zero());
-            replace(builder.select(negative, negate(builder, *value)?, *value))
+            replace(builder.select(negative, builder.negate(*value), *value))
         }
         (["usub", "sat", _], [left, right], _) => replace(builder.binary(
             Opcode::LLVMSub,

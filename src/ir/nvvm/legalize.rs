@@ -94,9 +94,6 @@ fn judge<'c>(
         Op::Cast(_, value) | Op::FNeg(value) | Op::FCmp(_, value, _) => {
             borrow_if(is_bfloat(value) || is_bfloat(instruction.value()))
         }
-        Op::Binary(LLVMSub, zero, value) if is_short(value) && zero == value.ty().zero() => {
-            Verdict::Replace(Some(negate(&builder(), value)?))
-        }
         Op::Binary(_, value, _) if is_bfloat(value) => Verdict::Borrow,
         Op::Binary(opcode @ (LLVMFAdd | LLVMFSub | LLVMFMul), left, right)
             if !instruction.may_contract() && options.contraction != Contraction::Off =>
@@ -104,23 +101,6 @@ fn judge<'c>(
             unfusable(&builder(), opcode, left, right, options)?
         }
         _ => Verdict::Keep,
-    })
-}
-
-fn is_short(value: Value<'_>) -> bool {
-    value.ty().scalar().shape() == Shape::Int(16)
-}
-
-/// Avoids `neg.s16`, which [does not wrap](crate::format::ptx::wrap_short_negations), and which
-/// nothing can respell in LTO-IR.
-pub fn negate<'c>(builder: &Builder<'_, 'c>, value: Value<'c>) -> Result<Value<'c>> {
-    if !is_short(value) {
-        return Ok(builder.negate(value));
-    }
-    lanewise(builder, value.ty(), &[value], |lane| {
-        let call = builder.inline_asm("mul.lo.s16 $0, $1, -1;", "=h,h", false, lane[0].ty(), lane);
-        call.attributes().add_pure();
-        Ok(call.value())
     })
 }
 

@@ -15,6 +15,7 @@ mod intrinsics;
 mod legalize;
 mod metadata;
 mod registers;
+mod short_negation;
 mod types;
 mod writer;
 
@@ -31,6 +32,7 @@ pub fn write(
     mut module: Module<'_>,
     llvm_version: u32,
     sm: Sm,
+    for_lto: bool,
     options: &Options,
 ) -> Result<String> {
     if options.debug == DebugInfo::Full && !module.named_metadata(c"llvm.dbg.cu").is_empty() {
@@ -38,6 +40,9 @@ pub fn write(
     }
     let typed_pointers = llvm_version < OPAQUE_POINTERS;
     legalize::module(&mut module, sm, typed_pointers, options)?;
+    if for_lto {
+        short_negation::hide(&module)?;
+    }
     Writer::new(typed_pointers).module(&module)
 }
 
