@@ -79,6 +79,7 @@ mod suggest;
 mod target;
 mod text;
 mod toolchain;
+mod value;
 
 pub use backend::Backend;
 #[cfg(feature = "redis")]
@@ -106,9 +107,10 @@ pub use options::{Contraction, DebugInfo, LaunchBounds, Options};
 pub use packaging::{Compression, Host, Packaging};
 pub use program::Program;
 pub use source::Source;
-pub use specialization::{Folding, ParameterId, Specialization, Value};
+pub use specialization::{Folding, ParameterId, Specialization};
 pub use target::{Target, Vendor};
 pub use toolchain::Tool;
+pub use value::Value;
 
 /// The hash of this crate's source, from `build.rs`.
 const SOURCE_HASH: &str = env!("GPUJIT_SOURCE_HASH");

@@ -1,10 +1,9 @@
 //! Run-time values to fold into a kernel.
 
-use crate::{Error, Result};
+use crate::Value;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;
-use std::str::FromStr;
 
 /// The values that one kernel is compiled for. Its signature does not change: launch it as before,
 /// with these same values.
@@ -28,24 +27,6 @@ pub enum ParameterId {
     Name(String),
     /// From 0.
     Index(usize),
-}
-
-/// A value for a parameter or a constant. It is checked against the type in the IR.
-///
-/// It converts from Rust's numbers and `bool`, and from slices and arrays of them. Those give the
-/// contents of a read-only buffer for a pointer parameter, and the bytes of anything else.
-/// It parses from text: `3`, `-0.5`, `true`, `u64[4, 1]` or `hex:01000000`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Value(pub(crate) Data);
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) enum Data {
-    Bool(bool),
-    Integer(Vec<u8>),
-    Real(Vec<u8>),
-    Bytes(Vec<u8>),
-    /// A number that takes the type that the IR has.
-    Text(String),
 }
 
 /// What became of one value. [`Module::foldings`](crate::Module::foldings) lists them.
@@ -125,88 +106,5 @@ impl fmt::Display for ParameterId {
             Self::Name(name) => f.write_str(name),
             Self::Index(index) => write!(f, "{index}"),
         }
-    }
-}
-
-impl From<bool> for Value {
-    fn from(value: bool) -> Self {
-        Self(Data::Bool(value))
-    }
-}
-
-macro_rules! numbers {
-    ($($kind:ident: $($number:ident)*;)*) => {
-        $($(
-            impl From<$number> for Value {
-                fn from(value: $number) -> Self {
-                    Self(Data::$kind(value.to_le_bytes().to_vec()))
-                }
-            }
-
-            impl From<&[$number]> for Value {
-                fn from(values: &[$number]) -> Self {
-                    Self(Data::Bytes(values.iter().flat_map(|value| value.to_le_bytes()).collect()))
-                }
-            }
-
-            impl<const N: usize> From<[$number; N]> for Value {
-                fn from(values: [$number; N]) -> Self {
-                    values.as_slice().into()
-                }
-            }
-        )*)*
-
-        fn parse_list(element: &str, items: &str) -> Option<Value> {
-            let items = items.split(',').map(str::trim);
-            match element {
-                $($(stringify!($number) => Some(items.map(|item| item.parse().ok()).collect::<Option<Vec<$number>>>()?.as_slice().into()),)*)*
-                _ => None,
-            }
-        }
-    };
-}
-
-numbers! {
-    Integer: i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize;
-    Real: f32 f64;
-}
-
-impl FromStr for Value {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let text = text.trim();
-        let value = match (
-            text.strip_prefix("hex:"),
-            text.strip_suffix(']').and_then(|list| list.split_once('[')),
-        ) {
-            (Some(digits), _) => {
-                let byte = |pair: &[u8]| {
-                    u8::from_str_radix(
-                        str::from_utf8(pair)
-                            .ok()
-                            .filter(|pair| pair.len() == 2 && !pair.starts_with('+'))?,
-                        16,
-                    )
-                    .ok()
-                };
-                digits
-                    .as_bytes()
-                    .chunks(2)
-                    .map(byte)
-                    .collect::<Option<_>>()
-                    .map(|bytes| Self(Data::Bytes(bytes)))
-            }
-            (_, Some((element, items))) => parse_list(element.trim(), items),
-            _ => text.parse::<bool>().ok().map(Self::from).or_else(|| {
-                (text.parse::<f64>().is_ok() || text.starts_with("0x"))
-                    .then(|| Self(Data::Text(text.to_owned())))
-            }),
-        };
-        value.ok_or_else(|| {
-            Error::input(format!(
-                "`{text}` is not a value such as 3, -0.5, true, u64[4, 1] or hex:01000000"
-            ))
-        })
     }
 }

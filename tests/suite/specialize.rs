@@ -188,6 +188,9 @@ fn values_are_checked_against_the_irs_types() {
         ("n", text("4294967296")),
         ("n", text("1.5")),
         ("x", 1.0_f64.into()),
+        ("x", text("1e39")),
+        ("x", text("-1e999")),
+        ("h", text("65520")),
         ("flag", 2_u8.into()),
         ("pair", [0_u8; 5].into()),
     ];
@@ -203,7 +206,23 @@ fn values_are_checked_against_the_irs_types() {
         with(Specialization::new().arg(1, 1).arg("n", 2)).compile(),
         &["both by name and by position"],
     );
-    refusal("u64[1, x]".parse::<Value>(), &["not a value"]);
+    let extremes = Specialization::new().arg("x", text("-inf")).arg("h", text("65504"));
+    let code = optimized(with(extremes));
+    assert!(code.contains("float 0xFFF0000000000000") && code.contains("half 0xH7BFF"), "{code}");
+}
+
+#[test]
+fn a_list_names_the_item_that_does_not_fit() {
+    for (list, cause) in [
+        ("u64[1, x]", "`x` does not fit the type u64"),
+        ("u8[255, 256]", "`256` does not fit the type u8"),
+        ("f32[1, 1e39]", "`1e39` does not fit the type f32"),
+        ("f64[-1e999]", "`-1e999` does not fit the type f64"),
+        ("int[1]", "`int` is not one of the types i8 "),
+    ] {
+        refusal(list.parse::<Value>(), &[cause]);
+    }
+    assert_eq!("f32[3e38, inf]".parse::<Value>().unwrap(), [3e38, f32::INFINITY].into());
 }
 
 #[test]

@@ -8,7 +8,8 @@ mod values;
 use super::survey::{is_only_read, passed_type};
 use super::{definitions, machine};
 use crate::ffi::llvm::{DataLayout, Function, Linkage, Machine, Module, Place, Value as IrValue};
-use crate::specialization::{Data, Specializations};
+use crate::specialization::Specializations;
+use crate::value::Data;
 use crate::{Error, Folding, ParameterId, Result, Specialization, Target, Value};
 
 const SYCL_PARAMETER: &str = "_arg__specialization_constants_buffer";

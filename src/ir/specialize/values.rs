@@ -2,7 +2,7 @@
 
 use crate::Value;
 use crate::ffi::llvm::{DataLayout, Shape, Type, Value as IrValue};
-use crate::specialization::Data;
+use crate::value::{Data, spells_infinity};
 
 /// The bytes that `value` has in memory as a `ty`.
 pub fn bytes_for(layout: &DataLayout, ty: Type<'_>, value: &Value) -> Result<Vec<u8>, String> {
@@ -33,13 +33,7 @@ fn number(ty: Type<'_>, text: &str, size: usize) -> Option<Vec<u8>> {
     let bits = match ty.shape() {
         Shape::Int(bits @ ..=128) => bits,
         Shape::Pointer(_) => 8 * size as u32,
-        // Going through a `double` would round twice.
-        Shape::Float => return Some(text.parse::<f32>().ok()?.to_le_bytes().to_vec()),
-        _ => {
-            return Some(
-                ty.real(text.parse().ok()?)?.as_bits()?.to_le_bytes().get(..size)?.to_vec(),
-            );
-        }
+        _ => return real(ty, text, size),
     };
     // IR's integers have no sign, so a value may fit as signed or as unsigned.
     let value = match (text.strip_prefix("0x"), text.starts_with('-')) {
@@ -55,6 +49,17 @@ fn number(ty: Type<'_>, text: &str, size: usize) -> Option<Vec<u8>> {
         }
     };
     Some(value.to_le_bytes().get(..size)?.to_vec())
+}
+
+fn real(ty: Type<'_>, text: &str, size: usize) -> Option<Vec<u8>> {
+    let value: f64 = match ty.shape() {
+        // Parsing a `double` would round twice.
+        Shape::Float => text.parse::<f32>().ok()?.into(),
+        _ => text.parse().ok()?,
+    };
+    let (bits, infinity) = (ty.real(value)?.as_bits()?, ty.real(f64::INFINITY.copysign(value))?);
+    let fits = Some(bits) != infinity.as_bits() || spells_infinity(text);
+    bits.to_le_bytes().get(..size).filter(|_| fits).map(<[u8]>::to_vec)
 }
 
 /// What a load of `ty` gives from the start of `bytes`. Padding is not read.
