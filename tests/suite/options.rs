@@ -115,6 +115,10 @@ fn launch_bounds_apply_where_a_kernel_states_none() {
         ptx(&case("kernel_by_convention.ll", "sm_90").launch_bounds(96, None))
             .contains(".maxntid 128")
     );
+    let required = AMD_STORE.replace(") {", ") !reqd_work_group_size !0 {")
+        + "\n!0 = !{i32 128, i32 1, i32 1}";
+    let required = program(required, "gfx90a");
+    assert!(bytes(&required.clone().launch_bounds(96, None)) == bytes(&required));
 }
 
 #[test]

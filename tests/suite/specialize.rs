@@ -276,6 +276,29 @@ fn the_block_size_becomes_a_requirement() {
 }
 
 #[test]
+fn a_block_size_that_the_kernel_or_the_gpu_rules_out_is_refused() {
+    let fix = |ir: &str, marks: &str, target, size| {
+        let ir = ir.replace(") {", &format!(") {marks} {{")) + "\n!0 = !{i32 16, i32 4, i32 1}";
+        program(ir, target).specialize("k", Specialization::new().block_size(size)).compile()
+    };
+    for (ir, marks, target) in [
+        (STORE, "\"nvvm.reqntid\"=\"16,4\"", "sm_90"),
+        (AMD_STORE, "!reqd_work_group_size !0", "gfx90a"),
+    ] {
+        assert_eq!(names(&fix(ir, marks, target, [16, 4, 1]).unwrap()), ["k"]);
+        for size in [[16, 1, 1], [4, 16, 1], [16, 4, 2]] {
+            refusal(fix(ir, marks, target, size), &["`k` requires the block size [16, 4, 1]"]);
+        }
+    }
+    let range = "\"amdgpu-flat-work-group-size\"=\"128,256\"";
+    refusal(fix(AMD_STORE, range, "gfx90a", [64, 1, 1]), &["64 threads", "128 to 256"]);
+    refusal(fix(STORE, "", "sm_90", [1, 1, 65]), &["at most 64 in z"]);
+    for (ir, target, depth) in [(STORE, "sm_90", 64), (AMD_STORE, "gfx90a", 128)] {
+        assert_eq!(names(&fix(ir, "", target, [1, 1, depth]).unwrap()), ["k"]);
+    }
+}
+
+#[test]
 fn candles_shapes_fold_in_every_flavor() {
     for flavor in [Flavor::FrontEnd, Flavor::Unoptimized, Flavor::Optimized] {
         let jit = program(file(cuda_ir("affine", flavor)), "compute_90").jit().unwrap();

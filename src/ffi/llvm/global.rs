@@ -159,6 +159,17 @@ impl<'c> Function<'c> {
         Metadata::wrap(llvm!(LLVMGetValueContext(self.raw())), subprogram)
     }
 
+    pub fn metadata(self, name: &str) -> Option<Metadata<'c>> {
+        let (kind, mut count) = (self.metadata_kind(name), 0);
+        // The entries are a copy that we free. The nodes stay with the context.
+        let entries = llvm!(LLVMGlobalCopyAllMetadata(self.raw(), &mut count));
+        let node = (0..count as u32)
+            .find(|index| llvm!(LLVMValueMetadataEntriesGetKind(entries, *index)) == kind)
+            .map(|index| llvm!(LLVMValueMetadataEntriesGetMetadata(entries, index)));
+        llvm!(LLVMDisposeValueMetadataEntries(entries));
+        Metadata::wrap(llvm!(LLVMGetValueContext(self.raw())), node?)
+    }
+
     pub fn set_metadata(self, name: &str, node: Metadata<'c>) {
         llvm!(LLVMGlobalSetMetadata(self.raw(), self.metadata_kind(name), node.raw()));
     }

@@ -7,13 +7,12 @@ use crate::{Options, Result};
 
 pub fn lower(module: &Module<'_>, gfx: &Gfx, options: &Options) -> Result<()> {
     module.set_flag("amdhsa_code_object_version", gfx.code_object_version(options)? * 100);
-    for attributes in definitions(module)
-        .filter(|function| function.is_kernel())
-        .map(|kernel| kernel.attributes())
-    {
+    for kernel in definitions(module).filter(|function| function.is_kernel()) {
+        let attributes = kernel.attributes();
         // clang gives HIP kernels without bounds the range that any launch fits in.
         let unbounded =
-            attributes.text("amdgpu-flat-work-group-size").is_none_or(|range| range == "1,1024");
+            attributes.text("amdgpu-flat-work-group-size").is_none_or(|range| range == "1,1024")
+                && kernel.metadata("reqd_work_group_size").is_none();
         if let Some(bounds) = options.launch_bounds.filter(|_| unbounded) {
             attributes
                 .set_text("amdgpu-flat-work-group-size", &format!("1,{}", bounds.max_threads));

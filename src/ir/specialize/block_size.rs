@@ -5,6 +5,7 @@ use crate::ffi::llvm::{Call, DataLayout, Function, Module, Op, Opcode, Shape};
 use crate::{Error, Result, Vendor};
 
 const MOST_THREADS: u64 = 1024;
+const MOST_IN_NVIDIAS_Z: u32 = 64;
 
 /// Returns how many reads were folded.
 pub fn fix<'c>(
@@ -14,38 +15,7 @@ pub fn fix<'c>(
     vendor: Vendor,
 ) -> Result<usize> {
     let (attributes, context) = (kernel.attributes(), module.context);
-    let product = |text: String| {
-        text.split(',')
-            .map(|number| number.trim().parse().unwrap_or(1))
-            .fold(1, u64::saturating_mul)
-    };
-    let own_bound = match vendor {
-        Vendor::Nvidia => attributes.text("nvvm.maxntid").map(product),
-        Vendor::Amd => attributes
-            .text("amdgpu-flat-work-group-size")
-            .and_then(|range| range.split_once(',')?.1.trim().parse().ok()),
-    };
-    let (list, most) = (
-        size.map(|extent| extent.to_string()).join(","),
-        own_bound.unwrap_or(MOST_THREADS).min(MOST_THREADS),
-    );
-    let threads = product(list.clone());
-    if !(1..=most).contains(&threads) {
-        return Err(Error::input(format!(
-            "the block size {size:?} has {threads} threads, and `{}` takes 1 to {most}",
-            kernel.name()
-        )));
-    }
-    if let Some(required) = attributes
-        .text("nvvm.reqntid")
-        .filter(|required| !format!("{required},1,1,").starts_with(&format!("{list},")))
-    {
-        return Err(Error::input(format!(
-            "`{}` requires the block size {required}, not {list}",
-            kernel.name()
-        )));
-    }
-
+    let threads = check(kernel, size, vendor).map_err(Error::input)?;
     let replace = |function: &str, value: &dyn Fn(Option<u64>) -> Option<u32>| {
         let known = calls_in(module, kernel, function).filter_map(|call| {
             Some((
@@ -62,7 +32,7 @@ pub fn fix<'c>(
         Vendor::Nvidia => {
             // ptxas refuses a kernel that has both.
             attributes.remove_text("nvvm.maxntid");
-            attributes.set_text("nvvm.reqntid", &list);
+            attributes.set_text("nvvm.reqntid", &size.map(|extent| extent.to_string()).join(","));
             let fold_axis = |(axis, extent): (&str, u32)| {
                 replace(&format!("llvm.nvvm.read.ptx.sreg.ntid.{axis}"), &|_| Some(extent))
                     + replace(&format!("llvm.nvvm.read.ptx.sreg.tid.{axis}"), &|_| {
@@ -83,6 +53,46 @@ pub fn fix<'c>(
                 + fold_amd_loads(module, kernel, size)
         }
     })
+}
+
+/// Returns the number of threads, unless the GPU or the kernel's own promises rule the size out.
+/// The front end may have relied on those.
+fn check(kernel: Function<'_>, size: [u32; 3], vendor: Vendor) -> Result<u64, String> {
+    let numbers = |key| {
+        let text = kernel.attributes().text(key)?;
+        text.split(',').map(|number| number.trim().parse().ok()).collect::<Option<Vec<u64>>>()
+    };
+    let product = |extents: &[u64]| extents.iter().copied().fold(1, u64::saturating_mul);
+    let (range, required) = match vendor {
+        Vendor::Nvidia => {
+            (numbers("nvvm.maxntid").map(|most| (1, product(&most))), numbers("nvvm.reqntid"))
+        }
+        Vendor::Amd => (
+            numbers("amdgpu-flat-work-group-size")
+                .and_then(|range| Some((*range.first()?, *range.get(1)?))),
+            kernel.metadata("reqd_work_group_size").and_then(|node| {
+                node.items().into_iter().map(|item| item?.as_value()?.as_bits()).collect()
+            }),
+        ),
+    };
+    let (least, most) = range.unwrap_or((1, MOST_THREADS));
+    let (least, most) = (least.max(1), most.min(MOST_THREADS));
+    let required = required.map(|own| [0, 1, 2].map(|axis| own.get(axis).copied().unwrap_or(1)));
+    let (name, extents) = (kernel.name(), size.map(u64::from));
+    let threads = product(&extents);
+    if let Some(required) = required.filter(|required| *required != extents) {
+        Err(format!("`{name}` requires the block size {required:?}, not {size:?}"))
+    } else if !(least..=most).contains(&threads) {
+        Err(format!(
+            "the block size {size:?} has {threads} threads, and `{name}` takes {least} to {most}"
+        ))
+    } else if vendor == Vendor::Nvidia && size[2] > MOST_IN_NVIDIAS_Z {
+        Err(format!(
+            "the block size is {size:?}, and NVIDIA GPUs take at most {MOST_IN_NVIDIAS_Z} in z"
+        ))
+    } else {
+        Ok(threads)
+    }
 }
 
 fn calls_in<'c>(
