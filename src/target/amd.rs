@@ -128,6 +128,12 @@ impl Gfx {
         if self.isa_version() >= Some(10_000) { 32 } else { 64 }
     }
 
+    /// Whether the vector and the accumulation registers are one file.
+    pub fn has_unified_registers(&self) -> bool {
+        self.processor == "gfx90a"
+            || self.family().is_some_and(|family| family.generic == Some("gfx9-4-generic"))
+    }
+
     /// The version asked for, or the one that all of ROCm 6 and 7 load if the target allows it.
     pub fn code_object_version(&self, options: &Options) -> Result<u32> {
         match options.code_object_version {

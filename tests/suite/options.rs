@@ -127,21 +127,37 @@ fn a_register_cap_holds() {
         _Pragma(\"unroll\") for (int i = 0; i < 60; i++) x[i] = ((volatile float *)p)[threadIdx.x + i];
         _Pragma(\"unroll\") for (int i = 0; i < 60; i++) ((volatile float *)p)[threadIdx.x] = x[59 - i]; }";
     let steps = |line: fn(usize) -> String| (0..60).map(line).collect::<String>();
-    let ir = format!(
-        "define ptx_kernel void @k(ptr %p) {{\n{}{}ret void }}",
-        steps(|i| format!("%x{i} = load volatile i32, ptr %p\n")),
-        steps(|i| format!("store volatile i32 %x{i}, ptr %p\n"))
+    let body = steps(|i| format!("%x{i} = load volatile i32, ptr %p\n"))
+        + &steps(|i| format!("store volatile i32 %x{i}, ptr %p\n"));
+    let in_kernel = format!("define ptx_kernel void @k(ptr %p) {{\n{body}ret void }}");
+    let in_callee = format!(
+        "define void @f(ptr %p) noinline {{\n{body}ret void }}
+         define ptx_kernel void @k(ptr %p) {{ call void @f(ptr %p)  ret void }}"
     );
-    let programs = [
-        program(&ir, "sm_90").backend("nvvm"),
-        program(&ir, "sm_90").backend("llvm"),
+    let for_amd = |ir: &str| ir.replace("ptx_kernel", "amdgpu_kernel");
+    let mut programs = vec![
         program(Source::cuda("k.cu", hungry), "sm_90"),
         program(Source::hip("k.hip", hungry), "gfx1100"),
+        program(Source::hip("k.hip", hungry), "gfx90a"),
     ];
-    for program in programs {
-        let registers =
-            |program: &Program| compile(program).kernels()[0].resources.unwrap().registers;
-        assert!(registers(&program) > 60 && registers(&program.max_registers(40)) <= 40);
+    for ir in [&in_kernel, &in_callee] {
+        programs.extend(BACKENDS.map(|backend| program(ir, "sm_90").backend(backend)));
+        let gpus = ["gfx908", "gfx90a", "gfx942", "gfx950", "gfx9-4-generic", "gfx1201"];
+        programs.extend(gpus.map(|gpu| program(for_amd(ir), gpu)));
+    }
+    let registers = |program: &Program| compile(program).kernels()[0].resources.unwrap().registers;
+    for (index, program) in programs.into_iter().enumerate() {
+        let [free, capped] = [registers(&program), registers(&program.max_registers(41))];
+        assert!(free > 60 && (30..=41).contains(&capped), "program {index}: {free}, {capped}");
+    }
+
+    // A kernel's own cap stays if it is lower.
+    for (ir, key, target) in [
+        (in_kernel.clone(), "nvvm.maxnreg", "sm_90"),
+        (for_amd(&in_kernel), "amdgpu-num-vgpr", "gfx1100"),
+    ] {
+        let ir = ir.replace(") {", &format!(") \"{key}\"=\"32\" {{"));
+        assert!(registers(&program(ir, target).max_registers(56)) <= 32, "{target}");
     }
 }
 

@@ -1,5 +1,6 @@
-//! What only AMD IR needs: the code object version, launch bounds and visibility.
+//! What only AMD IR needs: the code object version, launch bounds, registers and visibility.
 
+use super::lower_cap;
 use crate::ffi::llvm::Module;
 use crate::ir::{SHARED_SPACE, definitions};
 use crate::target::Gfx;
@@ -21,9 +22,6 @@ pub fn lower(module: &Module<'_>, gfx: &Gfx, options: &Options) -> Result<()> {
                 .min_blocks
                 .inspect(|waves| attributes.set_text("amdgpu-waves-per-eu", &waves.to_string()));
         }
-        options
-            .max_registers
-            .inspect(|count| attributes.set_text("amdgpu-num-vgpr", &count.to_string()));
     }
     for global in module.globals() {
         if !global.is_declaration()
@@ -34,4 +32,11 @@ pub fn lower(module: &Module<'_>, gfx: &Gfx, options: &Options) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// A kernel has the registers of its hungriest callee, so every function gets the cap.
+pub fn cap_registers(module: &Module<'_>, gfx: &Gfx, cap: u32) {
+    // LLVM doubles the attribute for a unified file, and takes 0 for no cap.
+    let cap = if gfx.has_unified_registers() { (cap / 2).max(1) } else { cap };
+    definitions(module).for_each(|function| lower_cap(function, "amdgpu-num-vgpr", cap));
 }

@@ -11,7 +11,7 @@ pub use float::relax_precision;
 pub use nvptx::answer_reflection;
 
 use super::{definitions, instructions};
-use crate::ffi::llvm::{Module, Op, Opcode};
+use crate::ffi::llvm::{Function, Module, Op, Opcode};
 use crate::target::Gpu;
 use crate::{Options, Result, Target};
 
@@ -58,6 +58,16 @@ pub fn adopt(module: &Module<'_>, target: &Target, options: &Options) {
             function.attributes().set_text("denormal-fp-math-f32", "preserve-sign,preserve-sign")
         });
     }
+    if let Some((gfx, cap)) = target.gfx().zip(options.max_registers) {
+        amdgpu::cap_registers(module, gfx, cap);
+    }
+}
+
+/// Sets the attribute `key` to `cap`, unless the function has a lower one.
+fn lower_cap(function: Function<'_>, key: &str, cap: u32) {
+    let own = function.attributes().text(key).and_then(|count| count.parse().ok());
+    let lowest = own.filter(|own| (1..cap).contains(own)).unwrap_or(cap);
+    function.attributes().set_text(key, &lowest.to_string());
 }
 
 /// rustc leaves `convergent` off functions that reach a barrier, which lets an optimizer move

@@ -1,5 +1,6 @@
 //! What only NVIDIA IR needs: reflection, launch bounds and clang's built-in variables.
 
+use super::lower_cap;
 use crate::ffi::llvm::{Constant, Linkage, Module, Value};
 use crate::ir::{definitions, strip_casts};
 use crate::target::Sm;
@@ -8,10 +9,8 @@ use crate::{Error, Options, Result};
 pub fn lower(module: &Module<'_>, sm: Sm, options: &Options) -> Result<()> {
     answer_reflection(module, sm, options)?;
     define_builtin_variables(module);
-    for attributes in definitions(module)
-        .filter(|function| function.is_kernel())
-        .map(|kernel| kernel.attributes())
-    {
+    for kernel in definitions(module).filter(|function| function.is_kernel()) {
+        let attributes = kernel.attributes();
         let states = |key| attributes.text(key).is_some();
         if let Some(bounds) =
             options.launch_bounds.filter(|_| !states("nvvm.maxntid") && !states("nvvm.reqntid"))
@@ -22,8 +21,7 @@ pub fn lower(module: &Module<'_>, sm: Sm, options: &Options) -> Result<()> {
                 .inspect(|blocks| attributes.set_text("nvvm.minctasm", &blocks.to_string()));
         }
         if let Some(cap) = options.max_registers {
-            let own = attributes.text("nvvm.maxnreg").and_then(|count| count.parse().ok());
-            attributes.set_text("nvvm.maxnreg", &cap.min(own.unwrap_or(cap)).to_string());
+            lower_cap(kernel, "nvvm.maxnreg", cap);
         }
     }
     Ok(())
