@@ -199,7 +199,8 @@ macro_rules! shared_setters {
             self
         }
 
-        /// Caps the registers of a thread.
+        /// Caps the registers of a thread, where machine code is made. PTX and LTO-IR carry the cap
+        /// on if they are made of IR. For those of CUDA C++, set it on the link.
         pub fn max_registers(mut self, count: u32) -> Self {
             self.request.options.max_registers = Some(count);
             self
