@@ -58,17 +58,22 @@ pub fn fix<'c>(
 /// Returns the number of threads, unless the GPU or the kernel's own promises rule the size out.
 /// The front end may have relied on those.
 fn check(kernel: Function<'_>, size: [u32; 3], vendor: Vendor) -> Result<u64, String> {
+    let (name, extents) = (kernel.name(), size.map(u64::from));
     let numbers = |key| {
-        let text = kernel.attributes().text(key)?;
-        text.split(',').map(|number| number.trim().parse().ok()).collect::<Option<Vec<u64>>>()
+        let parse = |text: String| {
+            let list: Result<Vec<u64>, _> =
+                text.split(',').map(|item| item.trim().parse()).collect();
+            list.map_err(|_| format!("`{name}` has the {key} `{text}`, not decimal numbers"))
+        };
+        kernel.attributes().text(key).map(parse).transpose()
     };
     let product = |extents: &[u64]| extents.iter().copied().fold(1, u64::saturating_mul);
     let (range, required) = match vendor {
         Vendor::Nvidia => {
-            (numbers("nvvm.maxntid").map(|most| (1, product(&most))), numbers("nvvm.reqntid"))
+            (numbers("nvvm.maxntid")?.map(|most| (1, product(&most))), numbers("nvvm.reqntid")?)
         }
         Vendor::Amd => (
-            numbers("amdgpu-flat-work-group-size")
+            numbers("amdgpu-flat-work-group-size")?
                 .and_then(|range| Some((*range.first()?, *range.get(1)?))),
             kernel.metadata("reqd_work_group_size").and_then(|node| {
                 node.items().into_iter().map(|item| item?.as_value()?.as_bits()).collect()
@@ -78,7 +83,6 @@ fn check(kernel: Function<'_>, size: [u32; 3], vendor: Vendor) -> Result<u64, St
     let (least, most) = range.unwrap_or((1, MOST_THREADS));
     let (least, most) = (least.max(1), most.min(MOST_THREADS));
     let required = required.map(|own| [0, 1, 2].map(|axis| own.get(axis).copied().unwrap_or(1)));
-    let (name, extents) = (kernel.name(), size.map(u64::from));
     let threads = product(&extents);
     if let Some(required) = required.filter(|required| *required != extents) {
         Err(format!("`{name}` requires the block size {required:?}, not {size:?}"))
