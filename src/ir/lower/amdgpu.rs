@@ -11,10 +11,11 @@ pub fn lower(module: &Module<'_>, gfx: &Gfx, options: &Options) -> Result<()> {
     for kernel in definitions(module).filter(|function| function.is_kernel()) {
         let attributes = kernel.attributes();
         // clang gives HIP kernels without bounds the range that any launch fits in.
-        let unbounded =
+        let is_unbounded = || {
             attributes.text("amdgpu-flat-work-group-size").is_none_or(|range| range == "1,1024")
-                && kernel.metadata("reqd_work_group_size").is_none();
-        if let Some(bounds) = options.launch_bounds.filter(|_| unbounded) {
+                && kernel.metadata("reqd_work_group_size").is_none()
+        };
+        if let Some(bounds) = options.launch_bounds.filter(|_| is_unbounded()) {
             attributes
                 .set_text("amdgpu-flat-work-group-size", &format!("1,{}", bounds.max_threads));
             // HIP reads the second bound as waves per execution unit.
