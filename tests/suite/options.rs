@@ -147,8 +147,12 @@ fn a_register_cap_holds() {
     }
     let registers = |program: &Program| compile(program).kernels()[0].resources.unwrap().registers;
     for (index, program) in programs.into_iter().enumerate() {
-        let [free, capped] = [registers(&program), registers(&program.max_registers(41))];
-        assert!(free > 60 && (30..=41).contains(&capped), "program {index}: {free}, {capped}");
+        assert!(registers(&program) > 60, "program {index}");
+        // An odd cap must round down where it is halved.
+        for cap in [40, 41] {
+            let capped = registers(&program.clone().max_registers(cap));
+            assert!((30..=cap).contains(&capped), "program {index}: {capped} under {cap}");
+        }
     }
 
     // A kernel's own cap stays if it is lower.
