@@ -293,7 +293,10 @@ fn a_block_size_that_the_kernel_or_the_gpu_rules_out_is_refused() {
     let range = "\"amdgpu-flat-work-group-size\"=\"128,256\"";
     refusal(fix(AMD_STORE, range, "gfx90a", [64, 1, 1]), &["64 threads", "128 to 256"]);
     for marks in ["\"nvvm.reqntid\"=\"0x10\"", "\"nvvm.maxntid\"=\"0x10\""] {
-        refusal(fix(STORE, marks, "sm_90", [64, 1, 1]), &["`0x10`", "decimal numbers"]);
+        assert_eq!(names(&fix(STORE, marks, "sm_90", [16, 1, 1]).unwrap()), ["k"]);
+        refusal(fix(STORE, marks, "sm_90", [64, 1, 1]), &["`k`", "16"]);
+        let misspelled = marks.replace("0x10", "ten");
+        refusal(fix(STORE, &misspelled, "sm_90", [16, 1, 1]), &["`ten`", "not numbers"]);
     }
     refusal(fix(STORE, "", "sm_90", [1, 1, 65]), &["at most 64 in z"]);
     for (ir, target, depth) in [(STORE, "sm_90", 64), (AMD_STORE, "gfx90a", 128)] {

@@ -13,6 +13,7 @@ pub use nvptx::answer_reflection;
 use super::{definitions, instructions};
 use crate::ffi::llvm::{Function, Module, Op, Opcode};
 use crate::target::Gpu;
+use crate::text::integer;
 use crate::{Options, Result, Target};
 
 pub fn for_target(module: &mut Module<'_>, target: &Target, options: &Options) -> Result<()> {
@@ -65,7 +66,8 @@ pub fn adopt(module: &Module<'_>, target: &Target, options: &Options) {
 
 /// Sets the attribute `key` to `cap`, unless the function has a lower one.
 fn lower_cap(function: Function<'_>, key: &str, cap: u32) {
-    let own = function.attributes().text(key).and_then(|count| count.parse().ok());
+    let own = function.attributes().text(key).and_then(|count| integer(&count));
+    let cap = u64::from(cap);
     let lowest = own.filter(|own| (1..cap).contains(own)).unwrap_or(cap);
     function.attributes().set_text(key, &lowest.to_string());
 }

@@ -4,6 +4,7 @@ use super::inexpressible;
 use super::writer::{Locals, Writer, linkage, put};
 use crate::Result;
 use crate::ffi::llvm::{Attributes, Function, Opcode, Place, Value};
+use crate::text::integer;
 
 /// The attributes that mean the same in LLVM 7. Leaving out any other only loses a hint.
 const FUNCTION_ATTRIBUTES: [&str; 11] = [
@@ -160,10 +161,11 @@ impl<'c> Writer<'c> {
         for (attribute, keys) in ANNOTATIONS {
             let numbers = attributes.text(attribute).unwrap_or_default();
             for (key, number) in keys.iter().zip(numbers.split_terminator(',')) {
-                let number: u32 = number
-                    .trim()
-                    .parse()
-                    .map_err(|_| inexpressible(format_args!("\"{attribute}\"=\"{numbers}\"")))?;
+                let number = integer(number.trim())
+                    .and_then(|number| u32::try_from(number).ok())
+                    .ok_or_else(|| {
+                    inexpressible(format_args!("\"{attribute}\"=\"{numbers}\""))
+                })?;
                 properties.push(format!("!\"{key}\", i32 {number}"));
             }
         }

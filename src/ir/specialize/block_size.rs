@@ -2,6 +2,7 @@
 
 use super::pointers;
 use crate::ffi::llvm::{Call, DataLayout, Function, Module, Op, Opcode, Shape};
+use crate::text::integer;
 use crate::{Error, Result, Vendor};
 
 const MOST_THREADS: u64 = 1024;
@@ -61,9 +62,8 @@ fn check(kernel: Function<'_>, size: [u32; 3], vendor: Vendor) -> Result<u64, St
     let (name, extents) = (kernel.name(), size.map(u64::from));
     let numbers = |key| {
         let parse = |text: String| {
-            let list: Result<Vec<u64>, _> =
-                text.split(',').map(|item| item.trim().parse()).collect();
-            list.map_err(|_| format!("`{name}` has the {key} `{text}`, not decimal numbers"))
+            let list: Option<Vec<u64>> = text.split(',').map(|item| integer(item.trim())).collect();
+            list.ok_or_else(|| format!("`{name}` has the {key} `{text}`, not numbers"))
         };
         kernel.attributes().text(key).map(parse).transpose()
     };
