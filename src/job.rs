@@ -114,6 +114,8 @@ pub struct Output {
     pub symbols: Vec<String>,
     pub(crate) outline: Option<Outline>,
     pub(crate) foldings: Vec<Folding>,
+    /// Whether the cubin holds an instruction that the compiler's own assembler gets wrong.
+    pub(crate) misassembled: bool,
 }
 
 /// What a tool can do.

@@ -98,6 +98,10 @@ impl Options {
         self.opt_level.unwrap_or(if self.debug == DebugInfo::Full { 0 } else { 3 })
     }
 
+    pub(crate) fn limits_kernels(&self) -> bool {
+        self.max_registers.is_some() || self.launch_bounds.is_some()
+    }
+
     /// The raw flags for one back end.
     pub fn flags_for<'a>(&'a self, backend: &'a str) -> impl Iterator<Item = String> + 'a {
         self.flags.iter().filter(move |(name, _)| name == backend).map(|(_, flag)| flag.clone())
@@ -199,8 +203,8 @@ macro_rules! shared_setters {
             self
         }
 
-        /// Caps the registers of a thread, where machine code is made. PTX and LTO-IR carry the cap
-        /// on if they are made of IR. For those of CUDA C++, set it on the link.
+        /// Caps the registers of a thread. A kernel's own cap stays if it is lower. LTO-IR that is
+        /// made of CUDA C++ does not carry the cap, so set it on the link.
         pub fn max_registers(mut self, count: u32) -> Self {
             self.request.options.max_registers = Some(count);
             self

@@ -128,6 +128,7 @@ impl Hiprtc {
             options: &options,
             name_expressions: &unit.name_expressions,
             to: unit.to,
+            is_misassembled: None,
         })
     }
 }

@@ -11,6 +11,8 @@ use std::sync::Arc;
 
 /// The first CUDA release whose nvJitLink takes `-r`.
 const LINKS_IN_STEPS: u32 = 13;
+/// The first that is known to honour `-r` in a link-time optimization.
+const KEEPS_EXPORTS: (u32, u32) = (13, 5);
 /// Less PTX than this is assembled before more threads would help.
 pub(super) const SPREAD_PTX_BYTES: usize = 100_000;
 /// The output must not depend on our own thread count, and the cubin records this one.
@@ -64,9 +66,16 @@ impl Backend for NvJitLink {
                 }
                 .into())
             }
+            Task::Link { relocatable: true, lto: true, to }
+                if to == Format::Ptx || (major, minor) < KEEPS_EXPORTS =>
+            {
+                Err(Error::unsupported(format!(
+                    "link-time optimization would drop the functions that no kernel calls from a relocatable {to}; emit LTO-IR instead"
+                )))
+            }
             Task::Link { relocatable: true, .. } if major < LINKS_IN_STEPS => {
                 Err(Error::unsupported(
-                    "a relocatable cubin needs ptxas or CUDA 13; emit PTX or LTO-IR instead",
+                    "a relocatable cubin needs CUDA 13, or ptxas and a single source; emit PTX or LTO-IR instead",
                 ))
             }
             Task::Link { to, relocatable, lto } => {
@@ -82,7 +91,7 @@ impl Backend for NvJitLink {
                         && job.inputs.iter().any(|input| !input.is(&[Format::LtoIr]))
                     {
                         // A final optimization drops the functions that only PTX or a cubin calls.
-                        // A relocatable one keeps them in 13.5, though not in 13.0.
+                        // A relocatable one may keep them.
                         link(&job.inputs, to, true, true)
                             .and_then(|part| {
                                 link(

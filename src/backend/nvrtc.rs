@@ -3,12 +3,16 @@
 use super::pch::Precompiled;
 use super::{Backend, Setup, blame_target, cpp, not_its_job, switched_on};
 use crate::ffi::rtc::{self, Unit};
+use crate::format::ptx;
 use crate::toolchain::{Tool, Toolchain};
 use crate::{
     About, Contraction, CppUnit, DebugInfo, Error, Format, Job, Output, Result, Task, Vendor,
 };
 use std::path::PathBuf;
 use std::sync::Arc;
+
+/// The first CUDA release that is known to assemble them right.
+const WRAPS_SHORT_NEGATIONS: (i32, i32) = (13, 5);
 
 pub struct Nvrtc {
     toolchain: Arc<Toolchain>,
@@ -61,6 +65,7 @@ impl Nvrtc {
     fn compile(&self, library: rtc::Nvrtc, job: &Job, unit: &CppUnit) -> Result<Output> {
         let (source, headers, options) =
             (job.input()?, cpp::headers(job, Vendor::Nvidia), self.options(job, unit)?);
+        let is_at_risk = unit.to == Format::Cubin && library.version()? < WRAPS_SHORT_NEGATIONS;
         let compile = |text: &[u8], options: &[String]| {
             library.compile(&Unit {
                 name: source.name(),
@@ -69,6 +74,7 @@ impl Nvrtc {
                 options,
                 name_expressions: &unit.name_expressions,
                 to: unit.to,
+                is_misassembled: is_at_risk.then_some(ptx::has_short_negations),
             })
         };
         match &self.precompiled {
@@ -83,9 +89,9 @@ impl Nvrtc {
         let sm = job.required_target()?.sm().ok_or_else(|| not_its_job(self, job))?;
         let (options, level, assembles) =
             (&job.options, job.options.effective_opt_level(), unit.to == Format::Cubin);
-        if !assembles && options.launch_bounds.is_some() {
+        if unit.to == Format::LtoIr && options.launch_bounds.is_some() {
             return Err(Error::unsupported(
-                "NVRTC applies launch bounds only to a cubin; write `__launch_bounds__` in the source",
+                "NVRTC cannot put launch bounds into LTO-IR; write `__launch_bounds__` in the source",
             ));
         }
         let full_debug = options.debug == DebugInfo::Full;
@@ -115,12 +121,6 @@ impl Nvrtc {
             (!options.precise_sqrt, "--prec-sqrt=false".to_owned()),
             (options.contraction == Contraction::Off, "--fmad=false".to_owned()),
         ];
-        let bounds = options.launch_bounds.into_iter().flat_map(|bounds| {
-            [
-                Some(format!("-Xptxas=--maxntid={}", bounds.max_threads)),
-                bounds.min_blocks.map(|blocks| format!("-Xptxas=--minnctapersm={blocks}")),
-            ]
-        });
         let folders = unit
             .include_dirs
             .iter()
@@ -129,7 +129,6 @@ impl Nvrtc {
             .map(|folder| format!("--include-path={}", folder.display()));
         Ok(switched_on(switches)
             .chain(options.max_registers.map(|count| format!("--maxrregcount={count}")))
-            .chain(bounds.flatten())
             .chain(cpp::common_options(job, "nvrtc"))
             .chain(folders)
             .collect())

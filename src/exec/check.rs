@@ -25,7 +25,8 @@ pub fn output(job: &Job, output: &Output) -> Result<()> {
     if let Some(missing) = job.expected.iter().find(|symbol| !defined.contains(symbol)) {
         return Err(fault(format!("its output lacks `{missing}`")));
     }
-    match contents.unresolved(format) {
+    // Linked PTX may be on its way to another link, so the pipeline checks it.
+    match contents.unresolved(format).filter(|_| format != Format::Ptx) {
         Some(symbol) if matches!(job.task, Task::Link { relocatable: false, .. }) => {
             Err(Error::input(format!("`{symbol}` is not defined"))
                 .with_log(format!("undefined symbol: {symbol}")))

@@ -15,6 +15,8 @@ pub struct Unit<'a> {
     pub options: &'a [String],
     pub name_expressions: &'a [String],
     pub to: Format,
+    /// Sees the PTX behind a cubin, and gives [`Output::misassembled`].
+    pub is_misassembled: Option<fn(&[u8]) -> bool>,
 }
 
 /// Runs a call when it is dropped.
@@ -59,15 +61,16 @@ macro_rules! compiler {
                     let log = fetch(|size| self.check(call!(table, $log_size(program, size))), |buffer| self.check(call!(table, $log(program, buffer))))?;
                     let log = library::text(&log);
                     self.check(status).map_err(|error| error.with_log(&log))?;
-                    let code = match unit.to {
+                    let code = |format| match format {
                         $($format => fetch(|size| self.check(call!(table, $size(program, size))), |buffer| self.check(call!(table, $get(program, buffer)))),)*
-                    }?;
+                    };
+                    let misassembled = unit.is_misassembled.map_or(Ok(false), |test| code(Format::Ptx).map(|ptx| test(&ptx)))?;
                     let symbols = expressions.iter().map(|expression| {
                         let mut symbol = std::ptr::null();
                         self.check(call!(table, $lowered(program, expression.as_ptr(), &mut symbol)))?;
                         Ok(copy_text(symbol))
                     });
-                    Ok(Output { symbols: symbols.collect::<Result<_>>()?, ..Output::from_tool(unit.to, (code, log)) }.with_command(unit.options))
+                    Ok(Output { symbols: symbols.collect::<Result<_>>()?, misassembled, ..Output::from_tool(unit.to, (code(unit.to)?, log)) }.with_command(unit.options))
                 }
             }
 

@@ -36,13 +36,9 @@ pub fn part_assembler<'a>(
 
 /// Gets PTX that we generated ready for the link. As one of `several` parts it is assembled now,
 /// beside the others, if a tool can make a cubin for a later link.
-pub fn part(build: &TargetBuild<'_>, mut part: Part, several: bool) -> Result<Part> {
-    if !part.source.is(&[Format::Ptx]) {
-        return Ok(part);
-    }
-    let text = ptx::wrap_short_negations(part.source.shared_bytes());
-    part.source = Source::of(Format::Ptx, part.source.name(), text);
-    if build.format != Format::Cubin {
+pub fn part(build: &TargetBuild<'_>, part: Part, several: bool) -> Result<Part> {
+    let mut part = part.amended(&build.build.request.options);
+    if !part.source.is(&[Format::Ptx]) || build.format != Format::Cubin {
         return Ok(part);
     }
     let assembler = several.then(|| part_assembler(build, &part.source)).flatten();
@@ -64,6 +60,34 @@ pub fn part(build: &TargetBuild<'_>, mut part: Part, several: bool) -> Result<Pa
         part.source = Source::of(Format::Cubin, GENERATED, output.bytes);
     }
     Ok(part)
+}
+
+/// Makes the image of NVRTC's PTX, with the flags that the caller meant for NVRTC's assembler.
+pub fn in_place_of_nvrtc(build: &TargetBuild<'_>, compiled: Part) -> Result<Part> {
+    let Part { source, log, expected, routes, foldings } = part(build, compiled, false)?;
+    let mut job = cubin_job(build, build.is_relocatable(), Some(&source));
+    job.expected.clone_from(&expected);
+    for flag in assembler_flags(build.build.request.options.flags_for("nvrtc")) {
+        let spellings =
+            [("nvjitlink", format!("-Xptxas={flag}")), ("ptxas", flag.clone()), ("driver", flag)];
+        job.options.flags.extend(spellings.map(|(backend, flag)| (backend.to_owned(), flag)));
+    }
+    let (output, _) = route::run(build.build, &job)?;
+    let source = Source::of(Format::Cubin, GENERATED, output.bytes);
+    Ok(Part { source, log: log + &output.log, expected, routes, foldings })
+}
+
+/// What follows `-Xptxas`, in the same flag or in the next.
+fn assembler_flags(mut flags: impl Iterator<Item = String>) -> Vec<String> {
+    let mut passed = Vec::new();
+    while let Some(flag) = flags.next() {
+        let value = match flag.strip_prefix("-Xptxas").or(flag.strip_prefix("--ptxas-options")) {
+            Some("") => flags.next().unwrap_or_default(),
+            rest => rest.unwrap_or_default().trim_start_matches('=').to_owned(),
+        };
+        passed.extend(value.split_whitespace().map(str::to_owned));
+    }
+    passed
 }
 
 /// Finds out whether PTX suits its target, which only an assembler can say of inline PTX.

@@ -2,8 +2,8 @@
 
 use super::inputs::CppSource;
 use super::part::Part;
-use super::route;
 use super::target_build::TargetBuild;
+use super::{assemble, route};
 use crate::{CppUnit, Error, Format, Job, Options, Result, Task};
 
 pub struct Compiled {
@@ -35,9 +35,8 @@ pub fn compile(
     let (request, gathered) = (&build.build.request, &source.gathered);
     let options = &request.options;
     // Our own passes apply what hipRTC has no flag for.
-    let hiprtc_suffices = options.max_registers.is_none()
-        && options.launch_bounds.is_none()
-        && options.precise_division == options.precise_sqrt;
+    let hiprtc_suffices =
+        !options.limits_kernels() && options.precise_division == options.precise_sqrt;
     let wants_llvm = request.backends.iter().any(|name| name == "llvm");
     let (to, is_image) = match (gathered.source.is(&[Format::Hip]), build.format) {
         (true, Format::Hsaco) if alone && hiprtc_suffices && !wants_llvm => (Format::Hsaco, true),
@@ -46,21 +45,37 @@ pub fn compile(
         (false, format) if alone => (format, true),
         (false, _) => (if lto { Format::LtoIr } else { Format::Ptx }, false),
     };
-    let unit = CppUnit {
-        to,
-        // Without this, a device function that nothing calls never reaches the assembler.
-        relocatable: !is_image || build.is_relocatable() || (request.probe && to != Format::Hsaco),
-        name_expressions: source.name_expressions.clone(),
-        reads_files: reads_files(source, options),
-        include_dirs: gathered.folders.clone().unwrap_or_default(),
+    // Without this, a device function that nothing calls never reaches the assembler.
+    let relocatable = !is_image || build.is_relocatable() || (request.probe && to != Format::Hsaco);
+    let name = gathered.source.name();
+    let run = |to| {
+        let unit = CppUnit {
+            to,
+            relocatable,
+            name_expressions: source.name_expressions.clone(),
+            reads_files: reads_files(source, options),
+            include_dirs: gathered.folders.clone().unwrap_or_default(),
+        };
+        let job = Job {
+            libraries: gathered.headers.clone(),
+            ..build.job(Task::CompileCpp(unit), vec![gathered.source.clone()])
+        };
+        let (output, route) =
+            route::run(build.build, &job).map_err(|error| error.in_source(name))?;
+        let names = source.name_expressions.iter().cloned().zip(output.symbols.clone()).collect();
+        let misassembled = output.misassembled;
+        let part = Part::compiled(to, name, output, &route)?.amended(options);
+        Ok((Compiled { part, names, is_image }, misassembled))
     };
-    let job = Job {
-        libraries: gathered.headers.clone(),
-        ..build.job(Task::CompileCpp(unit), vec![gathered.source.clone()])
-    };
-    let (output, route) =
-        route::run(build.build, &job).map_err(|error| error.in_source(gathered.source.name()))?;
-    let names = source.name_expressions.iter().cloned().zip(output.symbols.clone()).collect();
-    let part = Part::compiled(to, gathered.source.name(), output, &route)?;
-    Ok(Compiled { part, names, is_image })
+    // NVRTC's own assembler is the quickest, but nothing can amend the PTX that it is given.
+    if to != Format::Cubin || request.probe {
+        return Ok(run(to)?.0);
+    }
+    if !options.limits_kernels()
+        && let (compiled, false) = run(to)?
+    {
+        return Ok(compiled);
+    }
+    let (compiled, _) = run(Format::Ptx)?;
+    Ok(Compiled { part: assemble::in_place_of_nvrtc(build, compiled.part)?, ..compiled })
 }

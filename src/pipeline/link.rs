@@ -39,17 +39,60 @@ pub fn link(
             )))
         }
         _ => {
+            let parts: Vec<&Part> = parts.iter().collect();
             let lto =
                 lto && parts.iter().any(|part| !part.source.is(&[Format::Ptx, Format::Cubin]));
-            let expected = parts.iter().flat_map(|part| part.expected.clone()).collect();
-            let sources = parts.iter().map(|part| part.source.clone()).collect();
-            let task = Task::Link { to: build.format, relocatable, lto };
-            let job = Job { expected, ..build.job(task, sources) };
-            route::run(build.build, &job)
-                .map(|(output, _)| (Source::of(build.format, GENERATED, output.bytes), output.log))
+            let amended = if lto { through_ptx(build, &parts).transpose() } else { None };
+            amended.unwrap_or_else(|| run(build, &parts, build.format, lto))
         }
     };
     result.map_err(|error| name_undefined(error, outline))
+}
+
+fn run(
+    build: &TargetBuild<'_>,
+    parts: &[&Part],
+    to: Format,
+    lto: bool,
+) -> Result<(Source, String)> {
+    let sources = parts.iter().map(|part| part.source.clone()).collect();
+    let task = Task::Link { to, relocatable: build.is_relocatable(), lto };
+    let job = Job { expected: expected(parts), ..build.job(task, sources) };
+    let (output, _) = route::run(build.build, &job)?;
+    Ok((Source::of(to, GENERATED, output.bytes), output.log))
+}
+
+fn expected(parts: &[&Part]) -> Vec<String> {
+    parts.iter().flat_map(|part| part.expected.clone()).collect()
+}
+
+/// Optimizes the LTO-IR to PTX first, which can be amended before it is assembled. `None` leaves
+/// both steps to one link.
+fn through_ptx(build: &TargetBuild<'_>, parts: &[&Part]) -> Result<Option<(Source, String)>> {
+    let (optimized, others): (Vec<&Part>, Vec<&Part>) =
+        parts.iter().partition(|part| part.source.is(&[Format::LtoIr]));
+    // Only the linker knows which members of a container it will optimize.
+    if others.iter().any(|part| !part.source.is(&[Format::Ptx, Format::Cubin]))
+        || (build.is_relocatable() && build.format == Format::Cubin)
+    {
+        return Ok(None);
+    }
+    let (text, log) = run(build, &optimized, Format::Ptx, true)?;
+    let part = Part::new(text.clone(), expected(&optimized)).amended(&build.build.request.options);
+    if build.format == Format::Ptx {
+        return Ok(Some((unlinked(build, &part.source)?.0, log)));
+    }
+    // Of the assemblers, only ptxas makes code that is as fast as that of one link.
+    let assembler = assemble::part_assembler(build, &text).map(|(backend, _)| backend.name());
+    if assembler != Some("ptxas") && part.source.bytes() == text.bytes() {
+        return Ok(None);
+    }
+    let part = assemble::part(build, part, !others.is_empty())?;
+    match run(build, &[&[&part], &others[..]].concat(), Format::Cubin, false) {
+        // The optimizer drops what only the other parts use. One link may be able to keep it.
+        Err(Error::Input(_)) if !others.is_empty() => Ok(None),
+        result => result.map(|(image, last)| Some((image, log + &part.log + &last))),
+    }
 }
 
 fn unlinked(build: &TargetBuild<'_>, image: &Source) -> Result<(Source, String)> {

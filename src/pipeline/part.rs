@@ -1,7 +1,8 @@
 //! Compiled code on its way to the link.
 
 use super::inputs;
-use crate::{Error, Folding, Format, Output, Result, Route, Source, Target, Vendor, format};
+use crate::format::{self, ptx};
+use crate::{Error, Folding, Format, Options, Output, Result, Route, Source, Target, Vendor};
 
 /// What messages call code that no caller has named.
 pub const GENERATED: &str = "generated code";
@@ -16,6 +17,10 @@ pub struct Part {
 }
 
 impl Part {
+    pub fn new(source: Source, expected: Vec<String>) -> Self {
+        Self { source, expected, routes: Vec::new(), log: String::new(), foldings: Vec::new() }
+    }
+
     /// What a compiler made of a whole source. Only the output says which kernels there are.
     pub fn compiled(format: Format, name: &str, output: Output, route: &Route) -> Result<Self> {
         let kernels = format::contents(format, &output.bytes)?.kernels;
@@ -27,6 +32,15 @@ impl Part {
             log: output.log,
             foldings: Vec::new(),
         })
+    }
+
+    /// If it is PTX, with what an assembler would get wrong [written into it](ptx::amend).
+    pub fn amended(mut self, options: &Options) -> Self {
+        if self.source.is(&[Format::Ptx]) {
+            let text = ptx::amend(self.source.shared_bytes(), options);
+            self.source = Source::of(Format::Ptx, self.source.name(), text);
+        }
+        self
     }
 
     /// Code that the caller has compiled.
@@ -44,13 +58,8 @@ impl Part {
                 "this {format} is for {own}, and for {target} it {reason}"
             )),
             _ => {
-                return Ok(Self {
-                    source: source.clone(),
-                    expected: contents.kernels.into_iter().map(|kernel| kernel.symbol).collect(),
-                    routes: Vec::new(),
-                    log: String::new(),
-                    foldings: Vec::new(),
-                });
+                let expected = contents.kernels.into_iter().map(|kernel| kernel.symbol).collect();
+                return Ok(Self::new(source.clone(), expected));
             }
         };
         Err(refusal.in_source(source.name()))

@@ -138,7 +138,9 @@ impl<'a> TargetBuild<'a> {
         let mut inputs: Sorted<'_> = inputs::sort(&self.build.inputs, Some(self.target))?;
         let count = usize::from(!inputs.ir.is_empty()) + inputs.cpp.len() + inputs.compiled.len();
         // Link-time optimization is what inlines across languages, and what joins several sources into one text.
+        // A relocatable part must keep the functions that it would drop.
         let mixes = !inputs.cpp.is_empty()
+            && !self.is_relocatable()
             && (!inputs.ir.is_empty() || (count > 1 && self.format == Format::Ptx));
         let has_lto_ir = inputs.compiled.iter().any(|part| part.is(&[Format::LtoIr]));
         let lto = self.target.vendor() == Vendor::Nvidia
@@ -162,13 +164,9 @@ impl<'a> TargetBuild<'a> {
                 parts.push(part);
             }
         }
-        parts.extend(
-            inputs
-                .compiled
-                .iter()
-                .map(|source| Part::adopt(source, self.target))
-                .collect::<Result<Vec<_>>>()?,
-        );
+        for source in &inputs.compiled {
+            parts.push(Part::adopt(source, self.target)?.amended(&self.build.request.options));
+        }
         if inputs.ir.is_empty() && !inputs.ir_libraries.is_empty() {
             return Err(Error::input("an IR library serves only IR modules, and there is none"));
         }

@@ -23,6 +23,35 @@ pub const SHORT_NEGATIONS: &str = "define ptx_kernel void @k(ptr %in, ptr %out) 
   ret void
 }";
 
+/// IR and CUDA C++ that widen one such negation, which forms only once both are optimized as one.
+pub const SHORT_NEGATION_ACROSS_LANGUAGES: (&str, &str) = (
+    "declare i16 @minus(i16, i16)
+define ptx_kernel void @k(ptr %in, ptr %out) {
+  %x = load i16, ptr %in
+  %negated = call i16 @minus(i16 0, i16 %x)
+  %wide = sext i16 %negated to i32
+  store i32 %wide, ptr %out
+  ret void
+}",
+    "extern \"C\" __device__ short minus(short a, short b) { return a - b; }",
+);
+
+/// PTX that widens one such magnitude, under a guard.
+pub const SHORT_NEGATION_PTX: &str = ".version 8.0
+.target sm_90
+.address_size 64
+.visible .entry k(.param .u64 in, .param .u64 out) {
+  .reg .u64 %from, %to; .reg .s16 %x; .reg .s32 %wide; .reg .pred %negative;
+  ld.param.u64 %from, [in]; ld.param.u64 %to, [out];
+  ld.s16 %x, [%from];
+  setp.lt.s16 %negative, %x, 0;
+  @%negative abs.s16 %x, %x;
+  cvt.s32.s16 %wide, %x;
+  st.s32 [%to], %wide;
+  ret;
+}
+";
+
 /// A module of `count` kernels that are each heavy enough to be a piece's fair share.
 pub fn many_kernels(count: usize, edited: Option<usize>) -> String {
     let kernel = |index: usize| {

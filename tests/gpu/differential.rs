@@ -1,9 +1,10 @@
 //! All back ends and dialects give the same bits.
 
 use crate::*;
+use gpujit::Format;
 use gpujit_testkit::launch::{Arg, Launch, words};
 use gpujit_testkit::random::{self, INPUT_BYTES, OPERATIONS, OUTPUT_BYTES};
-use gpujit_testkit::samples::SHORT_NEGATIONS;
+use gpujit_testkit::samples::*;
 use gpujit_testkit::tools::input;
 
 #[test]
@@ -99,7 +100,33 @@ fn the_least_short_wraps_when_it_is_negated() {
     let launch = Launch::linear("", "k", 1, vec![least, Arg::Output(12)]);
     let expected = [i16::MIN, i16::MIN, i16::MAX].map(|value| i32::from(value) as u32);
     let plain = program(SHORT_NEGATIONS);
-    for (route, program) in every_route(&plain).into_iter().chain([("LTO", plain.lto(true))]) {
+    let container = program("define void @f() { ret void }").relocatable().emit(Format::Fatbin);
+    let container = container.compile().unwrap().to_bytes().unwrap();
+    let optimized = [
+        ("LTO", plain.clone().lto(true)),
+        ("LTO in one link", plain.clone().lto(true).add_library(container)),
+    ];
+    for (route, program) in every_route(&plain).into_iter().chain(optimized) {
         assert_eq!(words(&gpu::run(&load(&program), &launch)), expected, "{route}");
+    }
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn the_least_short_wraps_from_every_kind_of_source() {
+    let least = Arg::Data(i16::MIN.to_le_bytes().to_vec());
+    let launch = Launch::linear("", "k", 1, vec![least, Arg::Output(4)]);
+    let (caller, callee) = SHORT_NEGATION_ACROSS_LANGUAGES;
+    let sources = [
+        ("C++", program(file(input("short_negation.cu")))),
+        ("IR and C++", program(caller).add_module(Source::cuda("minus.cu", callee))),
+        ("PTX", program(SHORT_NEGATION_PTX)),
+    ];
+    for (source, program) in sources {
+        // The driver's own assembler has the fault too.
+        for target in ["sm_90", "compute_90"] {
+            let result = gpu::run(&load(&program.clone().target(target)), &launch);
+            assert_eq!(words(&result), [i32::from(i16::MIN) as u32], "{source} for {target}");
+        }
     }
 }

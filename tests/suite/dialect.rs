@@ -1,7 +1,7 @@
 //! LLVM 22's IR on every libNVVM.
 
 use crate::common::*;
-use gpujit::{Backend, DebugInfo, Engine, Error, Format, Job, Linker, Output, Task};
+use gpujit::{Backend, DebugInfo, Engine, Error, Job, Output, Task};
 use gpujit_testkit::candle::Flavor;
 use gpujit_testkit::{inputs, random, tools};
 use std::sync::{Arc, Mutex};
@@ -230,34 +230,10 @@ fn a_struct_is_passed_on_by_value() {
 }
 
 #[test]
-fn short_negations_are_spelled_so_that_they_wrap() {
-    for target in ["sm_90", "sm_100"] {
-        for (label, program) in everywhere(&program(SHORT_NEGATIONS, target)) {
-            let text = ptx(&program);
-            let has = |opcode| text.contains(opcode);
-            assert!(has("mul.lo.s16") && !has("neg.s16") && !has("abs.s16"), "{label}:\n{text}");
-            assert_eq!(names(&compile(&program)), ["k"]);
-        }
-    }
-}
-
-#[test]
 fn short_negations_stay_open_to_the_optimizer() {
     let twice = "define ptx_kernel void @k(ptr %p, i16 %x) {
         %once = sub i16 0, %x  %twice = sub i16 0, %once  store i16 %twice, ptr %p  ret void }";
     for text in on_every_libnvvm(twice, &TARGETS[1..]) {
         assert!(text.contains("st.") && !text.contains(".s16"), "{text}");
-    }
-}
-
-#[test]
-fn short_negations_wrap_under_link_time_optimization() {
-    for (version, engine) in TOOLKITS.iter() {
-        let part =
-            compile(&program(SHORT_NEGATIONS, "sm_90").engine(engine).relocatable().lto(true));
-        let linked = Linker::new().engine(engine).add(part).emit(Format::Ptx).link().unwrap();
-        let text = String::from_utf8(linked.to_bytes().unwrap()).unwrap();
-        let has = |opcode| text.contains(opcode);
-        assert!(has("mul.lo.s16") && !has("neg.s16") && !has("abs.s16"), "CUDA {version}:\n{text}");
     }
 }

@@ -102,6 +102,41 @@ fn a_split_module_calls_a_library_that_calls_it_back() {
 }
 
 #[test]
+fn a_part_keeps_the_functions_that_no_kernel_calls_or_is_refused() {
+    let triple =
+        Source::cuda("triple.cu", "extern \"C\" __device__ int triple(int x) { return 3 * x; }");
+    let mixed = program(STORE, "sm_90").add_module(triple).relocatable();
+    let optimized = program("define i32 @triple(i32 %x) { ret i32 %x }", "sm_90")
+        .add_module(STORE)
+        .relocatable()
+        .lto(true);
+    let newest = &TOOLKITS[2].1;
+    for (part, engine) in
+        [(mixed.clone(), engine()), (optimized.clone().emit(Format::Cubin), newest)]
+    {
+        let part = compile(&part.engine(engine));
+        let whole = program(CALLER, "sm_90").engine(engine).add_library(part.to_bytes().unwrap());
+        assert_eq!(names(&compile(&whole)), ["call.er", "k"]);
+    }
+    refusal(mixed.emit(Format::Ptx).compile(), &["cannot be joined as PTX"]);
+    for (format, engine) in [(Format::Cubin, engine()), (Format::Ptx, newest)] {
+        let refused = optimized.clone().engine(engine).emit(format).compile();
+        refusal(refused, &["would drop the functions", "emit LTO-IR"]);
+    }
+}
+
+#[test]
+fn optimized_code_calls_machine_code_and_names_what_is_missing() {
+    let optimized = program(CALLER, "sm_90").lto(true);
+    let whole = optimized.clone().add_library(library(&["-rdc=true", "-cubin"], "cubin"));
+    assert!(compile(&whole).kernel("call.er").is_ok());
+    for format in [Format::Cubin, Format::Ptx] {
+        let refused = optimized.clone().emit(format).compile();
+        refusal(refused, &["`triple` is not defined, and `call.er` uses it"]);
+    }
+}
+
+#[test]
 fn linked_code_is_not_a_part() {
     let linked = compile(&program(STORE, "sm_90"));
     refusal(linker().add(&linked).link(), &["already linked"]);

@@ -18,6 +18,7 @@ mod options;
 mod properties;
 #[cfg(feature = "redis")]
 mod shared_cache;
+mod short_negation;
 mod specialize;
 mod split;
 mod toolchain;

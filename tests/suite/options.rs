@@ -2,7 +2,8 @@
 
 use crate::common::*;
 use gpujit::{Contraction, Program, Source};
-use gpujit_testkit::oracle::{amd_instructions, readelf, sass};
+use gpujit_testkit::oracle::{amd_instructions, on_file, readelf, sass};
+use gpujit_testkit::tools::cuda_program;
 
 const MATH: &str = "declare float @llvm.sqrt.f32(float)
     define ptx_kernel void @k(ptr %p, float %a, float %b) {
@@ -10,6 +11,10 @@ const MATH: &str = "declare float @llvm.sqrt.f32(float)
       store float %s, ptr %p  ret void }";
 const MATH_CPP: &str =
     "extern \"C\" __global__ void k(float *p, float a, float b) { *p = sqrtf(a / b) + a; }";
+/// A kernel that takes over 60 registers unless it is capped.
+const HUNGRY: &str = "extern \"C\" __global__ void k(float *p) { float x[60];
+        _Pragma(\"unroll\") for (int i = 0; i < 60; i++) x[i] = ((volatile float *)p)[threadIdx.x + i];
+        _Pragma(\"unroll\") for (int i = 0; i < 60; i++) ((volatile float *)p)[threadIdx.x] = x[59 - i]; }";
 
 fn nvidia() -> [Program; 3] {
     [
@@ -99,8 +104,8 @@ fn contraction_can_be_forced_on_amd() {
 #[test]
 fn launch_bounds_apply_where_a_kernel_states_none() {
     for program in nvidia() {
-        let listing = gpujit_testkit::oracle::on_file(
-            gpujit_testkit::tools::cuda_program("cuobjdump").arg("-elf"),
+        let listing = on_file(
+            cuda_program("cuobjdump").arg("-elf"),
             &bytes(&program.launch_bounds(96, Some(2))),
         );
         assert!(listing.split_once("EIATTR_MAX_THREADS").unwrap().1.contains("0x60 0x1 0x1"));
@@ -123,9 +128,6 @@ fn launch_bounds_apply_where_a_kernel_states_none() {
 
 #[test]
 fn a_register_cap_holds() {
-    let hungry = "extern \"C\" __global__ void k(float *p) { float x[60];
-        _Pragma(\"unroll\") for (int i = 0; i < 60; i++) x[i] = ((volatile float *)p)[threadIdx.x + i];
-        _Pragma(\"unroll\") for (int i = 0; i < 60; i++) ((volatile float *)p)[threadIdx.x] = x[59 - i]; }";
     let steps = |line: fn(usize) -> String| (0..60).map(line).collect::<String>();
     let body = steps(|i| format!("%x{i} = load volatile i32, ptr %p\n"))
         + &steps(|i| format!("store volatile i32 %x{i}, ptr %p\n"));
@@ -136,9 +138,9 @@ fn a_register_cap_holds() {
     );
     let for_amd = |ir: &str| ir.replace("ptx_kernel", "amdgpu_kernel");
     let mut programs = vec![
-        program(Source::cuda("k.cu", hungry), "sm_90"),
-        program(Source::hip("k.hip", hungry), "gfx1100"),
-        program(Source::hip("k.hip", hungry), "gfx90a"),
+        program(Source::cuda("k.cu", HUNGRY), "sm_90"),
+        program(Source::hip("k.hip", HUNGRY), "gfx1100"),
+        program(Source::hip("k.hip", HUNGRY), "gfx90a"),
     ];
     for ir in [&in_kernel, &in_callee] {
         programs.extend(BACKENDS.map(|backend| program(ir, "sm_90").backend(backend)));
@@ -162,6 +164,77 @@ fn a_register_cap_holds() {
     ] {
         let ir = ir.replace(") {", &format!(") \"{key}\"=\"32\" {{"));
         assert!(registers(&program(ir, target).max_registers(56)) <= 32, "{target}");
+    }
+}
+
+#[test]
+fn cuda_cpp_keeps_a_cap_and_bounds_together() {
+    let kernel =
+        |marks: &str, name: &str| HUNGRY.replace("void k(", &format!("void {marks} {name}("));
+    let text = kernel("", "plain")
+        + &kernel("__launch_bounds__(128)", "bounded")
+        + &kernel("__maxnreg__(56)", "higher")
+        + &kernel("__maxnreg__(32)", "lower");
+    let check = |label: &str, module: gpujit::Module| {
+        for (name, most) in [("plain", 40), ("bounded", 40), ("higher", 40), ("lower", 32)] {
+            let used = module.kernel(name).unwrap().resources.unwrap().registers;
+            assert!((most - 7..=most).contains(&used), "{label}: `{name}` has {used} registers");
+        }
+        let listing = on_file(cuda_program("cuobjdump").arg("-elf"), &module.to_bytes().unwrap());
+        let bounded_by = |threads| listing.matches(&format!("{threads:#x} 0x1 0x1")).count();
+        assert_eq!((bounded_by(96), bounded_by(128)), (3, 1), "{label}");
+    };
+    for (version, engine) in TOOLKITS.iter() {
+        let plain = program(Source::cuda("k.cu", text.as_str()), "sm_90").engine(engine);
+        let limit = |program: Program| program.max_registers(40).launch_bounds(96, Some(2));
+        let assemble = |text: String| program(text, "sm_90").engine(engine);
+        check(version, compile(&limit(plain.clone())));
+        check("carried by PTX", compile(&assemble(ptx(&limit(plain.clone())))));
+        check("set on PTX", compile(&limit(assemble(ptx(&plain)))));
+    }
+}
+
+#[test]
+fn a_cap_holds_on_bounded_cpp_under_link_time_optimization() {
+    let bounded = Source::cuda("k.cu", HUNGRY.replace("void k(", "void __launch_bounds__(128) k("));
+    let mixed = program(bounded, "sm_90").add_module("define void @f() { ret void }");
+    for (version, engine) in TOOLKITS.iter() {
+        let module = compile(&mixed.clone().engine(engine).max_registers(40));
+        assert!(module.kernels()[0].resources.unwrap().registers <= 40, "CUDA {version}");
+    }
+    refusal(mixed.launch_bounds(64, None).compile(), &["LTO-IR", "__launch_bounds__"]);
+}
+
+#[test]
+fn a_cap_reaches_ptx_as_people_write_it() {
+    let text = ".version 8.0\n.target sm_90\n.address_size 64
+        .entry bare { ret; }
+        .entry marked() .pragma \"nounroll\"; { ret; }
+        .entry lower() .maxnreg 0x20 // its own
+        { ret; }
+        .entry exact() .reqntid 64 .maxnreg 0x40 { ret; }";
+    let limited = program(text, "sm_90").max_registers(40).launch_bounds(96, None);
+    assert_eq!(names(&compile(&limited)), ["bare", "exact", "lower", "marked"]);
+    let amended = ptx(&limited);
+    for header in [
+        "bare .maxntid 96 .maxnreg 40 {",
+        "marked() .maxntid 96 .maxnreg 40 .pragma",
+        "lower() .maxnreg 0x20 .maxntid 96 // its own",
+        "exact() .reqntid 64 .maxnreg 40 {",
+    ] {
+        assert!(amended.contains(header), "no `{header}` in:\n{amended}");
+    }
+}
+
+#[test]
+fn flags_for_nvrtcs_assembler_reach_the_one_that_replaces_it() {
+    let capped = program(Source::cuda("k.cu", HUNGRY), "sm_90").max_registers(40);
+    let spellings: [&[&str]; 3] = [&["-Xptxas=-v"], &["-Xptxas", "-v"], &["--ptxas-options=-v"]];
+    for (flags, assembler) in spellings.into_iter().zip(["ptxas", "ptxas", "nvjitlink"]) {
+        let flagged =
+            flags.iter().fold(capped.clone(), |program, flag| program.flag("nvrtc", *flag));
+        let module = compile(&flagged.backend(assembler));
+        assert!(module.log().contains("Used 40 registers"), "{flags:?}: {}", module.log());
     }
 }
 

@@ -3,7 +3,7 @@
 mod edit;
 mod tokens;
 
-pub use edit::{limit_version, wrap_short_negations};
+pub use edit::{amend, has_short_negations, limit_version};
 
 use super::{Contents, Format, SYSTEM_CALLS, damaged};
 use crate::{Kernel, Parameter, Result, Target};

@@ -36,6 +36,8 @@ impl<'a> TopLevel<'a> {
                     1 + rest[1..].iter().take_while(|byte| !b"{}/\"".contains(byte)).count(),
                     false,
                 ),
+                // One may stand between a kernel's parameters and its body, with its own semicolon.
+                _ if rest.starts_with(b".pragma") => (length_through(rest, 0, b";"), false),
                 [b'0'..=b'9', ..] => {
                     (rest.iter().take_while(|byte| in_word(byte) || **byte == b'.').count(), true)
                 }

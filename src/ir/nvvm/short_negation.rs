@@ -1,5 +1,5 @@
-//! Keeps `neg.s16`, which [does not wrap](crate::format::ptx::wrap_short_negations), out of LTO-IR,
-//! where nothing can respell it. Inline PTX hides arithmetic from the optimizer, so other output is
+//! Keeps `neg.s16`, which [does not wrap](crate::format::ptx::amend), out of LTO-IR, because not
+//! every link can respell it. Inline PTX hides arithmetic from the optimizer, so other output is
 //! left alone.
 
 use crate::Result;

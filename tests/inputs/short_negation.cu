@@ -1,0 +1,1 @@
+extern "C" __global__ void k(const short *in, int *out) { *out = short(-*in); }
