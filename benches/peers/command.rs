@@ -8,6 +8,9 @@ use gpujit_testkit::tools::{self, cuda_program, llvm_program};
 use std::cell::Cell;
 use std::process::Command;
 
+/// Without a PTX version, clang takes one from whichever toolkit it finds, if any.
+const NVPTX: &str = "-target nvptx64-nvidia-cuda -march=sm_90 --cuda-feature=+ptx87";
+
 /// `cargo xtask bench` builds it beside the benchmarks' folder.
 pub fn gpujit() -> Command {
     Command::new(std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("gpujit"))
@@ -26,10 +29,8 @@ pub fn run() {
     };
     let ours = |arguments: &str| inside(&mut gpujit(), arguments);
     let clang_and_ptxas = |input: &str| {
-        inside(
-            &mut llvm_program("clang"),
-            &format!("-target nvptx64-nvidia-cuda -march=sm_90 -O3 -S -w {input} -o k.ptx"),
-        ) + inside(&mut cuda_program("ptxas"), "-arch=sm_90 --split-compile=0 k.ptx -o k.cubin")
+        inside(&mut llvm_program("clang"), &format!("{NVPTX} -O3 -S -w {input} -o k.ptx"))
+            + inside(&mut cuda_program("ptxas"), "-arch=sm_90 --split-compile=0 k.ptx -o k.cubin")
     };
     std::fs::write(folder.path().join("small.ll"), SMALL_IR).unwrap();
     std::fs::write(folder.path().join("small.cu"), SAXPY).unwrap();
