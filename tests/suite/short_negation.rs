@@ -50,6 +50,10 @@ fn short_negations_wrap_under_link_time_optimization() {
     for (version, engine) in TOOLKITS.iter() {
         let part =
             compile(&program(SHORT_NEGATIONS, "sm_90").engine(engine).relocatable().lto(true));
+        let linked = Linker::new().engine(engine).add(&part).emit(Format::Ptx).link().unwrap();
+        let text = String::from_utf8(linked.to_bytes().unwrap()).unwrap();
+        let has = |opcode| text.contains(opcode);
+        assert!(has("mul.lo.s16") && !has("neg.s16") && !has("abs.s16"), "CUDA {version}:\n{text}");
         // With a container among the parts, the linker never shows us its PTX.
         let container = compile(
             &program("define void @f() { ret void }", "sm_90")

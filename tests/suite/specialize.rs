@@ -292,9 +292,12 @@ fn a_block_size_that_the_kernel_or_the_gpu_rules_out_is_refused() {
     }
     let range = "\"amdgpu-flat-work-group-size\"=\"128,256\"";
     refusal(fix(AMD_STORE, range, "gfx90a", [64, 1, 1]), &["64 threads", "128 to 256"]);
-    for marks in ["\"nvvm.reqntid\"=\"0x10\"", "\"nvvm.maxntid\"=\"0x10\""] {
+    for (marks, cause) in [
+        ("\"nvvm.reqntid\"=\"0x10\"", "`k` requires the block size [16, 1, 1]"),
+        ("\"nvvm.maxntid\"=\"0x10\"", "`k` takes 1 to 16"),
+    ] {
         assert_eq!(names(&fix(STORE, marks, "sm_90", [16, 1, 1]).unwrap()), ["k"]);
-        refusal(fix(STORE, marks, "sm_90", [64, 1, 1]), &["`k`", "16"]);
+        refusal(fix(STORE, marks, "sm_90", [64, 1, 1]), &[cause]);
         let misspelled = marks.replace("0x10", "ten");
         refusal(fix(STORE, &misspelled, "sm_90", [16, 1, 1]), &["`ten`", "not numbers"]);
     }
