@@ -90,6 +90,12 @@ impl Error {
         Self::Limit(Report::boxed(message))
     }
 
+    /// The log is worded as a linker's, so that the symbol's users can be looked up alike.
+    pub(crate) fn undefined(symbol: &str) -> Self {
+        Self::input(format!("`{symbol}` is not defined"))
+            .with_log(format!("undefined symbol: {symbol}"))
+    }
+
     pub(crate) fn no_thread(cause: std::io::Error) -> Self {
         Self::limit(format!("cannot start a thread: {cause}"))
     }

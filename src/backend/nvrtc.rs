@@ -11,7 +11,7 @@ use crate::{
 use std::path::PathBuf;
 use std::sync::Arc;
 
-/// The first CUDA release that is known to assemble them right.
+/// The first CUDA release that is known to assemble `neg.s16` and `abs.s16` right.
 const WRAPS_SHORT_NEGATIONS: (i32, i32) = (13, 5);
 
 pub struct Nvrtc {

@@ -28,8 +28,7 @@ pub fn output(job: &Job, output: &Output) -> Result<()> {
     // Linked PTX may be on its way to another link, so the pipeline checks it.
     match contents.unresolved(format).filter(|_| format != Format::Ptx) {
         Some(symbol) if matches!(job.task, Task::Link { relocatable: false, .. }) => {
-            Err(Error::input(format!("`{symbol}` is not defined"))
-                .with_log(format!("undefined symbol: {symbol}")))
+            Err(Error::undefined(symbol))
         }
         _ => Ok(()),
     }

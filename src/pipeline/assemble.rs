@@ -5,7 +5,7 @@ use super::route;
 use super::target_build::TargetBuild;
 use crate::exec::Registered;
 use crate::format::ptx;
-use crate::{About, Error, Format, Job, Result, Source, Task};
+use crate::{About, Error, Format, Job, Output, Result, Source, Task};
 
 fn cubin_job(build: &TargetBuild<'_>, relocatable: bool, input: Option<&Source>) -> Job {
     let task = Task::Link { to: Format::Cubin, relocatable, lto: false };
@@ -48,33 +48,34 @@ pub fn part(build: &TargetBuild<'_>, part: Part, several: bool) -> Result<Part> 
     };
     let text = reader.ptx_version.into_iter().fold(part.source.shared_bytes(), ptx::limit_version);
     part.source = Source::of(Format::Ptx, GENERATED, text);
-    if let Some((backend, _)) = assembler {
-        let job =
-            Job { expected: part.expected.clone(), ..cubin_job(build, true, Some(&part.source)) };
-        let kernels = || part.routes.iter().map(|(kernel, _)| kernel.clone()).collect();
-        let output = build
-            .build
-            .run(backend, &job)
-            .map_err(|error| error.amend(|report| report.kernels = kernels()))?;
-        part.log.push_str(&output.log);
-        part.source = Source::of(Format::Cubin, GENERATED, output.bytes);
-    }
-    Ok(part)
+    let Some((backend, _)) = assembler else { return Ok(part) };
+    let kernels = || part.routes.iter().map(|(kernel, _)| kernel.clone()).collect();
+    let output = build
+        .build
+        .run(backend, &part_job(build, true, &part))
+        .map_err(|error| error.amend(|report| report.kernels = kernels()))?;
+    Ok(assembled(part, output))
+}
+
+fn part_job(build: &TargetBuild<'_>, relocatable: bool, part: &Part) -> Job {
+    Job { expected: part.expected.clone(), ..cubin_job(build, relocatable, Some(&part.source)) }
+}
+
+fn assembled(part: Part, cubin: Output) -> Part {
+    let source = Source::of(Format::Cubin, GENERATED, cubin.bytes);
+    Part { source, log: part.log + &cubin.log, ..part }
 }
 
 /// Makes the image of NVRTC's PTX, with the flags that the caller meant for NVRTC's assembler.
 pub fn in_place_of_nvrtc(build: &TargetBuild<'_>, compiled: Part) -> Result<Part> {
-    let Part { source, log, expected, routes, foldings } = part(build, compiled, false)?;
-    let mut job = cubin_job(build, build.is_relocatable(), Some(&source));
-    job.expected.clone_from(&expected);
+    let ready = part(build, compiled, false)?;
+    let mut job = part_job(build, build.is_relocatable(), &ready);
     for flag in assembler_flags(build.build.request.options.flags_for("nvrtc")) {
         let spellings =
             [("nvjitlink", format!("-Xptxas={flag}")), ("ptxas", flag.clone()), ("driver", flag)];
         job.options.flags.extend(spellings.map(|(backend, flag)| (backend.to_owned(), flag)));
     }
-    let (output, _) = route::run(build.build, &job)?;
-    let source = Source::of(Format::Cubin, GENERATED, output.bytes);
-    Ok(Part { source, log: log + &output.log, expected, routes, foldings })
+    Ok(assembled(ready, route::run(build.build, &job)?.0))
 }
 
 /// What follows `-Xptxas`, in the same flag or in the next.

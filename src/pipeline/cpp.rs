@@ -64,13 +64,14 @@ pub fn compile(
             route::run(build.build, &job).map_err(|error| error.in_source(name))?;
         let names = source.name_expressions.iter().cloned().zip(output.symbols.clone()).collect();
         let misassembled = output.misassembled;
-        let part = Part::compiled(to, name, output, &route)?.amended(options);
+        let part = Part::compiled(to, name, output, &route)?;
         Ok((Compiled { part, names, is_image }, misassembled))
     };
-    // NVRTC's own assembler is the quickest, but nothing can amend the PTX that it is given.
     if to != Format::Cubin || request.probe {
-        return Ok(run(to)?.0);
+        let (compiled, _) = run(to)?;
+        return Ok(Compiled { part: compiled.part.amended(options), ..compiled });
     }
+    // NVRTC's own assembler is the quickest, but nothing can amend the PTX that it is given.
     if !options.limits_kernels()
         && let (compiled, false) = run(to)?
     {

@@ -98,10 +98,7 @@ fn through_ptx(build: &TargetBuild<'_>, parts: &[&Part]) -> Result<Option<(Sourc
 fn unlinked(build: &TargetBuild<'_>, image: &Source) -> Result<(Source, String)> {
     let format = image.format().unwrap_or(build.format);
     match format::contents(format, image.bytes())?.unresolved(format) {
-        Some(symbol) if !build.is_relocatable() => {
-            Err(Error::input(format!("`{symbol}` is not defined"))
-                .with_log(format!("undefined symbol: {symbol}")))
-        }
+        Some(symbol) if !build.is_relocatable() => Err(Error::undefined(symbol)),
         _ => Ok((image.clone(), String::new())),
     }
 }
